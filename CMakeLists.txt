@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(Parterre VERSION 0.1.0 DESCRIPTION "Distributed arrays on MPI and GPUs" LANGUAGES CXX)
+
+set(PARTERRE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set_property(CACHE PARTERRE_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(PARTERRE_BUILD_APPS "Build the applications and examples" ${PROJECT_IS_TOP_LEVEL})
+option(PARTERRE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PARTERRE_NATIVE "Build the applications for this machine's CPU (-march=native)" OFF)
+option(PARTERRE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/ParterreDependencies.cmake)
+include(cmake/ParterreFunctions.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/Targets.cmake)
+
+# Each layer links only to the layers below it.
+add_subdirectory(templates)
+add_subdirectory(gpu)
+add_subdirectory(comm)
+add_subdirectory(core)
+include(cmake/Install.cmake)
+
+if(PARTERRE_BUILD_APPS)
+  add_subdirectory(apps)
+endif()
+if(PARTERRE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

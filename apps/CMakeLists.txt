@@ -1,0 +1,31 @@
+find_package(CLI11 2 QUIET)
+find_package(nlohmann_json 3 QUIET)
+if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
+  message(FATAL_ERROR "The applications need CLI11 and nlohmann-json: install libcli11-dev and nlohmann-json3-dev, "
+                      "or use -DPARTERRE_BUILD_APPS=OFF")
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+# Only this library sees CLI11 and nlohmann-json, which are slow to compile.
+add_library(parterre_app STATIC common/app.cpp common/command_line.cpp common/report.cpp)
+target_include_directories(parterre_app PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(parterre_app PUBLIC Parterre::parterre PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_options(parterre_app PRIVATE -O1)
+parterre_warnings(parterre_app)
+
+foreach(app heat himeno info)
+  add_executable(parterre-${app})
+  parterre_device_sources(parterre-${app} ${app}.cpp)
+  target_link_libraries(parterre-${app} PRIVATE parterre_app)
+  parterre_no_contraction(parterre-${app})
+  parterre_warnings(parterre-${app})
+  if(PARTERRE_NATIVE)
+    target_compile_options(parterre-${app} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-march=native>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-march=native>")
+  endif()
+  install(TARGETS parterre-${app})
+endforeach()
+
+add_subdirectory(examples)
+add_subdirectory(yardsticks)

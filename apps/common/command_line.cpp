@@ -1,0 +1,116 @@
+#include "common/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <parterre/core/runtime.hpp>
+#include <parterre/error.hpp>
+#include <string_view>
+
+namespace apps {
+namespace {
+
+namespace pt = parterre;
+
+[[noreturn]] void reject(const std::string& name, const std::string& text, const std::string& fix) {
+  throw pt::Error(pt::Error::Kind::misuse, name + " cannot be \"" + text + "\"; " + fix);
+}
+
+template <class Integer>
+std::optional<Integer> to_integer(std::string_view text) {
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::vector<pt::Index> to_extents(const std::string& name, const std::string& text, int least, int most) {
+  const std::string form = "give " + std::to_string(least) + (most == least + 1 ? " or " : " to ") +
+                           std::to_string(most) + " whole numbers joined by x, such as 4x2";
+  std::vector<pt::Index> extents;
+  for (std::size_t first = 0; first <= text.size();) {
+    const std::size_t last = std::min(text.find_first_of("xX", first), text.size());
+    const auto extent = to_integer<pt::Index>(std::string_view(text).substr(first, last - first));
+    if (!extent) reject(name, text, form);
+    if (*extent < 1) reject(name, text, "every extent must be at least 1");
+    extents.push_back(*extent);
+    first = last + 1;
+  }
+  if (std::ssize(extents) < least || std::ssize(extents) > most) reject(name, text, form);
+  return extents;
+}
+
+}  // namespace
+
+CommandLine::CommandLine(const std::string& program, const std::string& description)
+    : parser_(std::make_unique<CLI::App>(description, program)) {
+  parser_->set_version_flag("--version", program + " " + std::string(pt::version()));
+  parser_->allow_extras();  // reported by parse(), in the order given
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::flag(const std::string& name, bool& value, const std::string& help) {
+  parser_->add_flag(name, value, help);
+}
+
+void CommandLine::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+                         const std::string& help) {
+  std::string list;
+  for (const std::string& each : choices) list += (list.empty() ? "" : "|") + each;
+  const auto store = [=, &value](const std::string& text) {
+    const auto found = std::ranges::find_if(choices, [&](const std::string& each) {
+      return std::ranges::equal(each, text, [](unsigned char a, unsigned char b) { return tolower(a) == tolower(b); });
+    });
+    if (found == choices.end()) reject(name, text, "use " + list);
+    value = *found;
+  };
+  parser_->add_option_function<std::string>(name, store, help)->type_name(list)->default_str(value);
+}
+
+void CommandLine::number(const std::string& name, int& value, int least, const std::string& help) {
+  const auto store = [=, &value](const std::string& text) {
+    const auto number = to_integer<int>(text);
+    if (!number || *number < least) {
+      reject(name, text,
+             "use a whole number from " + std::to_string(least) + " to " +
+                 std::to_string(std::numeric_limits<int>::max()));
+    }
+    value = *number;
+  };
+  parser_->add_option_function<std::string>(name, store, help)->type_name("N")->default_str(std::to_string(value));
+}
+
+void CommandLine::extents(const std::string& name, std::vector<pt::Index>& value, int least, int most,
+                          const std::string& help) {
+  const auto store = [=, &value](const std::string& text) { value = to_extents(name, text, least, most); };
+  parser_->add_option_function<std::string>(name, store, help)
+      ->type_name("AxB[xC]")
+      ->default_str(format_extents(value));
+}
+
+std::optional<std::string> CommandLine::parse(int argc, char** argv) {
+  const std::string hint = "; see " + parser_->get_name() + " --help";
+  try {
+    parser_->parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return parser_->help();
+  } catch (const CLI::CallForVersion& version) {
+    return version.what() + std::string("\n");
+  } catch (const CLI::ParseError& error) {
+    throw pt::Error(pt::Error::Kind::misuse, error.what() + hint);
+  }
+  if (const auto extras = parser_->remaining(); !extras.empty()) {
+    throw pt::Error(pt::Error::Kind::misuse, "unknown argument \"" + extras.front() + '"' + hint);
+  }
+  return std::nullopt;
+}
+
+std::string format_extents(const std::vector<pt::Index>& extents) {
+  std::string text;
+  for (const pt::Index extent : extents) text += (text.empty() ? "" : "x") + std::to_string(extent);
+  return text;
+}
+
+}  // namespace apps

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <parterre/index.hpp>
+#include <string>
+#include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace apps {
+
+/// Flags that write to variables, whose values at the time are the defaults. Bad usage throws pt::Error.
+class CommandLine {
+ public:
+  CommandLine(const std::string& program, const std::string& description);
+  CommandLine(const CommandLine&) = delete;
+  CommandLine& operator=(const CommandLine&) = delete;
+  ~CommandLine();
+
+  void flag(const std::string& name, bool& value, const std::string& help);
+  void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+              const std::string& help);
+  /// A whole number of at least `least`.
+  void number(const std::string& name, int& value, int least, const std::string& help);
+  /// `least` to `most` positive numbers, written as 512x512.
+  void extents(const std::string& name, std::vector<parterre::Index>& value, int least, int most,
+               const std::string& help);
+
+  /// The text to print instead of running, after --help or --version.
+  std::optional<std::string> parse(int argc, char** argv);
+
+ private:
+  std::unique_ptr<CLI::App> parser_;
+};
+
+/// "512x512".
+std::string format_extents(const std::vector<parterre::Index>& extents);
+
+}  // namespace apps

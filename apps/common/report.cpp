@@ -1,0 +1,72 @@
+#include "common/report.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "common/command_line.hpp"
+
+namespace apps {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct ToJson {
+  Json operator()(std::monostate /*null*/) const { return nullptr; }
+  Json operator()(const auto& value) const { return value; }
+};
+
+struct ToText {
+  std::string operator()(std::monostate /*null*/) const { return "n/a"; }
+  std::string operator()(bool value) const { return value ? "yes" : "no"; }
+  std::string operator()(const std::vector<std::int64_t>& extents) const { return format_extents(extents); }
+  std::string operator()(const auto& value) const {
+    std::ostringstream text;
+    text << std::setprecision(11) << value;
+    return text.str();
+  }
+};
+
+Json to_object(const Report::Fields& fields) {
+  Json object = Json::object();
+  for (const auto& [key, value] : fields) object[key] = std::visit(ToJson{}, value);
+  return object;
+}
+
+std::string to_lines(const Report::Fields& fields) {
+  std::size_t width = 0;
+  for (const auto& field : fields) width = std::max(width, field.first.size());
+  std::string lines;
+  for (auto [key, value] : fields) {
+    std::ranges::replace(key, '_', ' ');
+    key.resize(width + 2, ' ');
+    lines += key + std::visit(ToText{}, value) + '\n';
+  }
+  return lines;
+}
+
+}  // namespace
+
+void Report::set_verified(std::optional<bool> verified) {
+  add("verified", verified ? Value(*verified) : Value());
+  failed_ = !verified.value_or(true);
+}
+
+std::string Report::json() const {
+  Json object = to_object(fields_);
+  for (const auto& [key, rows] : tables_) {
+    for (const Fields& row : rows) object[key].push_back(to_object(row));
+  }
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string Report::text() const {
+  std::string text = to_lines(fields_);
+  for (const auto& table : tables_) {
+    for (const Fields& row : table.second) text += '\n' + to_lines(row);
+  }
+  return text;
+}
+
+}  // namespace apps

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace apps {
+
+/// The results of a run, as named values in order.
+class Report {
+ public:
+  /// Null, a flag, a count, a measurement, a text, or extents.
+  using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<std::int64_t>>;
+  using Fields = std::vector<std::pair<std::string, Value>>;
+
+  void add(std::string key, Value value) { fields_.emplace_back(std::move(key), std::move(value)); }
+
+  /// A list of records under one key.
+  void add_rows(std::string key, std::vector<Fields> rows) { tables_.emplace_back(std::move(key), std::move(rows)); }
+
+  /// Adds "verified"; nothing means that no reference exists.
+  void set_verified(std::optional<bool> verified);
+  [[nodiscard]] bool failed() const { return failed_; }
+
+  /// One object, on one line.
+  [[nodiscard]] std::string json() const;
+  [[nodiscard]] std::string text() const;
+
+ private:
+  Fields fields_;
+  std::vector<std::pair<std::string, std::vector<Fields>>> tables_;
+  bool failed_ = false;
+};
+
+}  // namespace apps

@@ -1,0 +1,19 @@
+# Plain MPI and CUDA programs to measure Parterre against, always at full optimisation. The target `yardsticks` builds
+# them.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/yardsticks")
+add_custom_target(yardsticks)
+
+add_executable(heat_mpi EXCLUDE_FROM_ALL heat_mpi.cpp)
+target_compile_features(heat_mpi PRIVATE cxx_std_20)
+target_compile_options(heat_mpi PRIVATE -O3 -march=native)
+target_link_libraries(heat_mpi PRIVATE MPI::MPI_CXX)
+add_dependencies(yardsticks heat_mpi)
+
+if(PARTERRE_DEVICE_COMPILER)
+  foreach(name heat_cuda himeno_cuda)
+    add_executable(${name} EXCLUDE_FROM_ALL)
+    parterre_device_sources(${name} ${name}.cu)
+    target_compile_options(${name} PRIVATE -O3)
+    add_dependencies(yardsticks ${name})
+  endforeach()
+endif()

@@ -1,0 +1,25 @@
+# What the project's own targets have in common.
+
+function(parterre_warnings target)
+  set(both -Wall -Wextra -Wshadow -Wnon-virtual-dtor)
+  list(JOIN both "," for_nvcc)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${both};-Wpedantic;-Wconversion;-Wno-sign-conversion;-Woverloaded-virtual>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${for_nvcc}>")
+  if(PARTERRE_WERROR)
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+  endif()
+endfunction()
+
+# A static library parterre_<layer>. Static, so that a program's kernels and the library share one CUDA runtime.
+function(parterre_layer layer)
+  set(target parterre_${layer})
+  add_library(${target} STATIC ${ARGN})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME detail_${layer} POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+    PRIVATE "${PROJECT_SOURCE_DIR}")
+  parterre_warnings(${target})
+endfunction()

@@ -1,0 +1,69 @@
+#include "comm/agreement.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <new>
+#include <parterre/message.hpp>
+
+namespace parterre::detail {
+namespace {
+
+/// What a run of consecutive ranks reports.
+struct Verdict {
+  std::uint64_t fingerprint;  // of its first rank
+  int first_rank;
+  int first_different;  // from that fingerprint
+  int first_failed;
+  int failures;
+};
+
+constexpr int nobody = std::numeric_limits<int>::max();
+
+Verdict joined(const Verdict& earlier, const Verdict& later) {
+  const int different = later.fingerprint == earlier.fingerprint ? later.first_different : later.first_rank;
+  return {earlier.fingerprint, earlier.first_rank, std::min(earlier.first_different, different),
+          std::min(earlier.first_failed, later.first_failed), earlier.failures + later.failures};
+}
+
+Verdict collect(Communicator& communicator, std::uint64_t fingerprint, bool failed) {
+  const int rank = communicator.rank();
+  Verdict verdict{fingerprint, rank, nobody, failed ? rank : nobody, failed ? 1 : 0};
+  communicator.all_reduce(bytes_of(verdict), [](void* earlier, const void* later) {
+    *static_cast<Verdict*>(earlier) = joined(*static_cast<Verdict*>(earlier), *static_cast<const Verdict*>(later));
+  });
+  return verdict;
+}
+
+}  // namespace
+
+void agree(Communicator& communicator, std::string_view subject, FunctionRef<std::uint64_t()> work) {
+  communicator.check_open();
+  std::uint64_t fingerprint = 0;
+  std::string message;
+  Error::Kind kind = Error::Kind::failure;
+  try {
+    fingerprint = work();
+  } catch (const Error& error) {
+    message = error.what();
+    kind = error.kind();
+  } catch (const std::bad_alloc&) {
+    message = "the host is out of memory; use more hosts or a smaller problem";
+    kind = Error::Kind::out_of_memory;
+  }
+
+  const Verdict verdict = collect(communicator, fingerprint, !message.empty());
+  if (verdict.failures > 0) {
+    communicator.broadcast(bytes_of(kind), verdict.first_failed);
+    communicator.broadcast(message, verdict.first_failed);
+    fail(kind, verdict.failures < communicator.size() ? concat("on rank ", verdict.first_failed, ", ") : "", message);
+  }
+  if (verdict.first_different != nobody) {
+    misuse("ranks 0 and ", verdict.first_different, " differ in their ", subject, "; make them the same on every rank");
+  }
+}
+
+int first_rank_where(Communicator& communicator, bool condition) {
+  return std::min(collect(communicator, 0, condition).first_failed, communicator.size());
+}
+
+}  // namespace parterre::detail

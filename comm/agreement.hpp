@@ -1,0 +1,19 @@
+// Gives every rank the same verdict on work that may fail on some.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "comm/communicator.hpp"
+
+namespace parterre::detail {
+
+/// Collective. Runs `work`, which must not communicate, and which returns a fingerprint of what has to be the same on
+/// all ranks. If it throws anywhere, every rank throws the Error of the first rank that failed. If the fingerprints
+/// differ, every rank throws an Error that names `subject`, such as "arguments to Template".
+void agree(Communicator& communicator, std::string_view subject, FunctionRef<std::uint64_t()> work);
+
+/// Collective. The lowest rank on which `condition` holds, or the rank count.
+int first_rank_where(Communicator& communicator, bool condition);
+
+}  // namespace parterre::detail

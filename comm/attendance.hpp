@@ -1,0 +1,84 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <parterre/error.hpp>
+#include <span>
+#include <vector>
+
+namespace parterre::detail {
+
+using Clock = std::chrono::steady_clock;
+
+/// How long a rank that failed waits for its peers to fail too, and a stranded rank for the failed one to say why.
+inline constexpr std::chrono::milliseconds failure_grace{1500};
+
+/// Finds out when a rank has left a communicator that the others still use, however it left.
+///
+/// Ranks count their collective operations. One that leaves sends its count to the next rank, and enters a
+/// non-blocking barrier. If any rank left early, then somewhere on that ring a rank is further along than a
+/// predecessor that has left; it sees this as soon as it has to wait, and ends the job. The cost is one message per
+/// rank, and leaving never blocks.
+class Attendance {
+ public:
+  /// Collective. Duplicates `parent`.
+  explicit Attendance(MPI_Comm parent);
+  Attendance(const Attendance&) = delete;
+  Attendance& operator=(const Attendance&) = delete;
+  ~Attendance() = default;
+
+  /// The duplicate for all other traffic; MPI_COMM_NULL once closed.
+  [[nodiscard]] MPI_Comm communicator() const { return work_; }
+
+  void count_collective();
+
+  /// Ends the job if this rank waits for a predecessor that will never come.
+  void check_predecessor();
+
+  /// Keeps `memory` alive until `requests` complete.
+  void adopt(std::vector<MPI_Request> requests, std::shared_ptr<void> memory);
+
+  /// Does nothing the second time.
+  void leave(bool by_exception);
+  [[nodiscard]] bool has_left() const { return left_; }
+  [[nodiscard]] bool left_by_exception() const { return by_exception_; }
+
+  /// After leave(): frees the communicators and returns true if every rank has left.
+  bool try_close();
+
+ private:
+  struct Notice {
+    std::uint64_t collectives = 0;
+    int world_rank = 0;
+    ErrorText latest_error{};
+  };
+
+  struct Adopted {
+    std::vector<MPI_Request> requests;
+    std::shared_ptr<void> memory;
+  };
+
+  void reap_adopted();
+
+  MPI_Comm work_ = MPI_COMM_NULL;
+  MPI_Comm control_ = MPI_COMM_NULL;
+  int successor_ = 0;
+  std::uint64_t collectives_ = 0;
+  Notice incoming_;
+  Notice outgoing_;
+  MPI_Request receive_ = MPI_REQUEST_NULL;
+  std::vector<MPI_Request> farewell_;
+  std::vector<Adopted> adopted_;
+  std::optional<Clock::time_point> stranded_since_;
+  bool left_ = false;
+  bool by_exception_ = false;
+};
+
+/// Tests requests once; completed ones become MPI_REQUEST_NULL.
+bool all_complete(std::span<MPI_Request> requests);
+
+}  // namespace parterre::detail

@@ -1,0 +1,163 @@
+#include "comm/communicator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+#include <parterre/message.hpp>
+
+#include "comm/job.hpp"
+#include "comm/lifetime.hpp"
+
+namespace parterre::detail {
+namespace {
+
+constexpr int exchange_tag = 1;
+constexpr int reduction_tag = 2;
+constexpr int polls_per_attendance_check = 256;
+
+template <class Byte, class Visit>
+void for_each_piece(std::span<Byte> bytes, std::size_t piece_bytes, const Visit& visit) {
+  for (std::size_t at = 0; at < bytes.size(); at += piece_bytes) {
+    visit(&bytes[at], static_cast<int>(std::min(piece_bytes, bytes.size() - at)));
+  }
+}
+
+std::vector<std::string> gather_texts(const std::string& text, MPI_Comm among) {
+  int members = 0;
+  MPI_Comm_size(among, &members);
+  const auto length = static_cast<int>(text.size());
+  std::vector<int> lengths(members);
+  check_mpi(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, among), "gather");
+  std::vector<int> starts(members + 1);
+  std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
+  std::string all(starts.back(), '\0');
+  check_mpi(MPI_Allgatherv(text.data(), length, MPI_CHAR, all.data(), lengths.data(), starts.data(), MPI_CHAR, among),
+            "gather");
+  std::vector<std::string> texts(members);
+  for (int k = 0; k < members; ++k) texts[k] = all.substr(starts[k], lengths[k]);
+  return texts;
+}
+
+}  // namespace
+
+Communicator::Communicator(MPI_Comm parent) : attendance_(open_attendance(parent)) {
+  MPI_Comm_rank(attendance_->communicator(), &rank_);
+  MPI_Comm_size(attendance_->communicator(), &size_);
+}
+
+Communicator::~Communicator() { attendance_->leave(std::uncaught_exceptions() > exceptions_at_start_); }
+
+void Communicator::check_open() const {
+  if (attendance_->has_left()) misuse("a collective call came after MPI_Finalize; move it before that");
+}
+
+void Communicator::begin_exchange() {
+  check_open();
+  attendance_->count_collective();
+}
+
+void Communicator::post_send(std::span<const std::byte> bytes, int peer, std::vector<MPI_Request>& requests) {
+  for_each_piece(bytes, max_message_bytes_, [&](const std::byte* piece, int count) {
+    check_mpi(
+        MPI_Isend(piece, count, MPI_BYTE, peer, exchange_tag, attendance_->communicator(), &requests.emplace_back()),
+        "post a send");
+  });
+}
+
+void Communicator::post_receive(std::span<std::byte> bytes, int peer, std::vector<MPI_Request>& requests) {
+  for_each_piece(bytes, max_message_bytes_, [&](std::byte* piece, int count) {
+    check_mpi(
+        MPI_Irecv(piece, count, MPI_BYTE, peer, exchange_tag, attendance_->communicator(), &requests.emplace_back()),
+        "post a receive");
+  });
+}
+
+void Communicator::wait(std::span<MPI_Request> requests) {
+  for (unsigned polls = 1; !all_complete(requests); ++polls) {
+    if (polls % polls_per_attendance_check == 0) attendance_->check_predecessor();
+  }
+}
+
+void Communicator::abandon(std::vector<MPI_Request> requests, std::shared_ptr<void> memory) {
+  attendance_->adopt(std::move(requests), std::move(memory));
+}
+
+void Communicator::send_and_receive(std::span<const std::byte> outgoing, int to, std::span<std::byte> incoming,
+                                    int from) {
+  std::array<MPI_Request, 2> requests{};
+  check_mpi(MPI_Irecv(incoming.data(), static_cast<int>(incoming.size()), MPI_BYTE, from, reduction_tag,
+                      attendance_->communicator(), &requests.front()),
+            "post a receive");
+  check_mpi(MPI_Isend(outgoing.data(), static_cast<int>(outgoing.size()), MPI_BYTE, to, reduction_tag,
+                      attendance_->communicator(), &requests.back()),
+            "post a send");
+  wait(requests);
+}
+
+// Recursive doubling. MPI's own all-reduce may combine in a different order on each rank, and its blocking form
+// cannot notice a rank that has left.
+void Communicator::all_reduce(std::span<std::byte> value, FunctionRef<void(void*, const void*)> combine) {
+  begin_exchange();
+  incoming_.resize(value.size());
+  const std::span<std::byte> other(incoming_);
+
+  // The first ranks pair up, so that a power of two of players remains.
+  const auto players = static_cast<int>(std::bit_floor(static_cast<unsigned>(size_)));
+  const int pairs = size_ - players;
+  const bool paired = rank_ < 2 * pairs;
+  if (paired && rank_ % 2 == 1) {
+    send_and_receive(value, rank_ - 1, other, rank_ - 1);
+    std::ranges::copy(other, value.begin());
+    return;
+  }
+  if (paired) {
+    send_and_receive({}, MPI_PROC_NULL, other, rank_ + 1);
+    combine(value.data(), other.data());
+  }
+  const int player = paired ? rank_ / 2 : rank_ - pairs;
+  for (int bit = 1; bit < players; bit *= 2) {
+    const int partner = (player ^ bit) + std::min(player ^ bit, pairs);
+    send_and_receive(value, partner, other, partner);
+    if (partner < rank_) std::ranges::swap_ranges(value, other);
+    combine(value.data(), other.data());
+  }
+  if (paired) send_and_receive(value, rank_ + 1, {}, MPI_PROC_NULL);
+}
+
+void Communicator::broadcast(std::span<std::byte> bytes, int root) {
+  begin_exchange();
+  for_each_piece(bytes, max_message_bytes_, [&](std::byte* piece, int count) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(MPI_Ibcast(piece, count, MPI_BYTE, root, attendance_->communicator(), &request), "start a broadcast");
+    wait({&request, 1});
+  });
+}
+
+void Communicator::broadcast(std::string& text, int root) {
+  std::size_t length = text.size();
+  broadcast(bytes_of(length), root);
+  text.resize(length);
+  broadcast(std::as_writable_bytes(std::span(text)), root);
+}
+
+void Communicator::barrier() {
+  all_reduce({}, [](void*, const void*) {});
+}
+
+std::vector<std::string> Communicator::all_gather(const std::string& text) {
+  barrier();  // every rank is here, so the blocking calls return
+  return gather_texts(text, attendance_->communicator());
+}
+
+std::vector<std::string> Communicator::all_gather_on_host(const std::string& text) {
+  barrier();
+  MPI_Comm host = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split_type(attendance_->communicator(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host),
+            "find the ranks of this host");
+  std::vector<std::string> texts = gather_texts(text, host);
+  MPI_Comm_free(&host);
+  return texts;
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <memory>
+#include <parterre/function_ref.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "comm/attendance.hpp"
+
+namespace parterre::detail {
+
+inline constexpr std::size_t default_max_message_bytes = std::size_t{1} << 30;
+
+/// A private duplicate of a communicator. No wait on it outlasts a rank that has left, and a failing MPI call ends the
+/// job. All ranks start operations in one order and MPI keeps messages in order, so one tag serves each kind of
+/// traffic.
+class Communicator {
+ public:
+  /// Collective.
+  explicit Communicator(MPI_Comm parent);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  /// Must be the same on all ranks, and fit an int.
+  void set_max_message_bytes(std::size_t bytes) { max_message_bytes_ = bytes; }
+
+  /// Throws once MPI has been finalised.
+  void check_open() const;
+
+  /// Every rank calls this once per exchange, also if it has nothing to post.
+  void begin_exchange();
+  /// These append one request per piece of the message.
+  void post_send(std::span<const std::byte> bytes, int peer, std::vector<MPI_Request>& requests);
+  void post_receive(std::span<std::byte> bytes, int peer, std::vector<MPI_Request>& requests);
+  void wait(std::span<MPI_Request> requests);
+  /// Instead of wait(): keeps `memory` alive until the requests complete.
+  void abandon(std::vector<MPI_Request> requests, std::shared_ptr<void> memory);
+
+  // Collectives.
+
+  /// `combine(earlier, later)` updates its first argument. Values are combined in rank order and in the same tree on
+  /// every rank, so all get the same bits.
+  void all_reduce(std::span<std::byte> value, FunctionRef<void(void*, const void*)> combine);
+  void broadcast(std::span<std::byte> bytes, int root);
+  void broadcast(std::string& text, int root);
+  void barrier();
+  std::vector<std::string> all_gather(const std::string& text);
+  /// The texts of the ranks that share this rank's memory, in rank order.
+  std::vector<std::string> all_gather_on_host(const std::string& text);
+
+ private:
+  void send_and_receive(std::span<const std::byte> outgoing, int to, std::span<std::byte> incoming, int from);
+
+  std::shared_ptr<Attendance> attendance_;
+  int exceptions_at_start_ = std::uncaught_exceptions();
+  int rank_ = 0;
+  int size_ = 0;
+  std::size_t max_message_bytes_ = default_max_message_bytes;
+  std::vector<std::byte> incoming_;
+};
+
+template <class T>
+std::span<std::byte> bytes_of(T& value) {
+  return std::as_writable_bytes(std::span(&value, 1));
+}
+
+}  // namespace parterre::detail

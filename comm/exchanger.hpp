@@ -1,0 +1,55 @@
+// Runs transfers: pack, one message per peer, unpack.
+#pragma once
+
+#include <memory>
+#include <parterre/comm/transport.hpp>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "comm/transfer.hpp"
+#include "gpu/pool.hpp"
+
+namespace parterre::detail {
+
+/// Everything that one run of a transfer uses, and keeps alive. Reused by later runs.
+struct Flight {
+  std::shared_ptr<const Transfer> transfer;
+  std::vector<std::shared_ptr<const Buffer>> operands;
+  Buffer on_device;
+  Buffer on_host;
+  std::vector<MemoryHandle> handles;
+  std::vector<MPI_Request> requests;
+};
+
+class Exchanger {
+ public:
+  /// The references must outlive this.
+  Exchanger(Communicator& communicator, Device& device, Queue& queue, Transport transport);
+
+  /// Allocates what a run of `transfer` needs, so that a shortage shows before anything is posted.
+  void reserve(const Transfer& transfer);
+
+  /// Collective. Packs after the work on the queue, waits for that, and posts every message.
+  /// `operand(k)` gives the storage of each of the `operand_count` operands.
+  std::unique_ptr<Flight> start(std::shared_ptr<const Transfer> transfer, std::size_t operand_count,
+                                FunctionRef<std::shared_ptr<const Buffer>(std::size_t)> operand);
+
+  /// Waits for the messages and queues the unpack. Later work on the queue sees its result.
+  void finish(std::unique_ptr<Flight> flight);
+
+  /// Instead of finish(), without waiting. The destinations are not written.
+  void abandon(std::unique_ptr<Flight> flight);
+
+ private:
+  std::unique_ptr<Flight> take_flight(const Transfer& transfer);
+
+  Communicator* communicator_;
+  Device* device_;
+  Queue* queue_;
+  // Received bytes are uploaded and unpacked here, beside the loops that were queued since start().
+  std::unique_ptr<Queue> unpack_queue_;
+  bool staged_;
+  Pool<Flight> flights_;
+};
+
+}  // namespace parterre::detail

@@ -1,0 +1,30 @@
+// Gives each rank its back end and its device.
+#pragma once
+
+#include <memory>
+#include <parterre/core/runtime.hpp>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "gpu/device.hpp"
+
+namespace parterre::detail {
+
+struct Seat {
+  std::shared_ptr<Device> device;
+  /// Without the transport.
+  Placement placement;
+  std::vector<int> host_ranks;
+};
+
+/// Selects the GPU that the rank will probably get, for MPI libraries that bind to one as they start. Errors are left
+/// for find_seat, which can tell all ranks.
+void preselect_gpu(Backend requested) noexcept;
+
+/// Collective. Warns on standard error if ranks share a GPU.
+Seat find_seat(Communicator& communicator, Backend requested);
+
+/// Collective.
+std::vector<Placement> gather_placements(Communicator& communicator, const Placement& placement);
+
+}  // namespace parterre::detail

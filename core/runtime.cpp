@@ -1,0 +1,47 @@
+#include <parterre/core/runtime.hpp>
+
+#include "comm/job.hpp"
+#include "comm/lifetime.hpp"
+#include "core/context.hpp"
+#include "core/placement.hpp"
+
+namespace parterre {
+namespace {
+
+MPI_Comm start_world(int& argc, char**& argv, const RuntimeOptions& options) {
+  if (!detail::mpi_started()) detail::preselect_gpu(options.backend);
+  detail::start_mpi(&argc, &argv);
+  return MPI_COMM_WORLD;
+}
+
+}  // namespace
+
+std::string_view version() { return PARTERRE_VERSION; }
+
+Runtime::Runtime(int& argc, char**& argv, const RuntimeOptions& options)
+    : Runtime(start_world(argc, argv, options), options) {}
+
+Runtime::Runtime(MPI_Comm communicator, const RuntimeOptions& options)
+    : context_(std::make_shared<detail::Context>(communicator, options)) {}
+
+Runtime::~Runtime() = default;
+
+int Runtime::rank() const { return context_->communicator.rank(); }
+int Runtime::size() const { return context_->communicator.size(); }
+const Placement& Runtime::placement() const { return context_->placement; }
+MemoryUse Runtime::memory_use() const { return context_->device->memory_use(); }
+const LaunchLimits& Runtime::launch_limits() const { return context_->device->info().limits; }
+void* Runtime::native_queue() const { return context_->queue->native(); }
+
+std::vector<Placement> Runtime::all_placements() const {
+  return detail::gather_placements(context_->communicator, placement());
+}
+
+void Runtime::synchronize() const {
+  detail::or_abort([&] { context_->queue->finish(); });
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): there is no job to end without a runtime
+void Runtime::abort(std::string_view message) const { detail::abort_job(message); }
+
+}  // namespace parterre

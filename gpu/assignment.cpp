@@ -1,0 +1,47 @@
+#include "gpu/assignment.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace parterre::detail {
+
+int preferred_gpu(const RankSite& site) {
+  const bool any_near = std::ranges::any_of(site.gpus, &VisibleGpu::near);
+  std::vector<int> candidates;
+  for (int gpu = 0; gpu < std::ssize(site.gpus); ++gpu) {
+    if (site.gpus[gpu].near || !any_near) candidates.push_back(gpu);
+  }
+  return candidates.at(site.local_rank % candidates.size());
+}
+
+std::vector<int> assign_gpus(std::span<const RankSite> sites) {
+  constexpr int unassigned = -1;
+  std::vector<int> assigned(sites.size(), unassigned);
+  std::map<std::string, int> load;
+
+  // Each GPU may take one more rank per round. Within a round, the stronger claims are served first.
+  enum Claim : char { preferred, near, any };
+  for (int round = 1; std::ranges::count(assigned, unassigned) > 0; ++round) {
+    for (const Claim claim : {preferred, near, any}) {
+      for (std::size_t rank = 0; rank < sites.size(); ++rank) {
+        const RankSite& site = sites[rank];
+        const int first_choice = preferred_gpu(site);
+        for (int gpu = 0; gpu < std::ssize(site.gpus) && assigned[rank] == unassigned; ++gpu) {
+          const bool claims = claim == any || (claim == near ? site.gpus[gpu].near : gpu == first_choice);
+          if (!claims || load[site.gpus[gpu].pci_bus_id] >= round) continue;
+          ++load[site.gpus[gpu].pci_bus_id];
+          assigned[rank] = gpu;
+        }
+      }
+    }
+  }
+  return assigned;
+}
+
+int fair_thread_count(std::span<const RankSite> sites, std::size_t rank) {
+  const CpuSet& mine = sites[rank].cpus;
+  const auto sharers = std::ranges::count_if(sites, [&](const RankSite& site) { return overlap(site.cpus, mine); });
+  return static_cast<int>(std::max<std::ptrdiff_t>(std::ssize(mine) / std::max<std::ptrdiff_t>(sharers, 1), 1));
+}
+
+}  // namespace parterre::detail

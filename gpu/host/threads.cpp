@@ -1,0 +1,85 @@
+#include "gpu/host/threads.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <exception>
+#include <parterre/choices.hpp>
+
+namespace parterre::detail {
+namespace {
+
+// Fewer iterations than this do not pay for waking a thread.
+constexpr Index min_iterations_per_thread = 2048;
+// Cells in one plane of a tile: three such planes of doubles and their rims fit a 512 KiB cache with room to spare.
+constexpr Index tile_plane_cells = 8192;
+constexpr Index min_tile_rows = 8;
+
+/// The first dimension that shares out evenly enough, else the longest.
+int dimension_to_share(const Dims<Index>& extents, int threads) {
+  const auto* found = std::ranges::find_if(extents, [&](Index extent) { return extent >= Index{8} * threads; });
+  if (found == extents.end()) found = std::ranges::max_element(extents);
+  return static_cast<int>(found - extents.begin());
+}
+
+/// Cuts planes into strips of rows, so that a stencil finds the previous planes of its strip in the cache.
+void for_each_strip(const Box& part, FunctionRef<void(const Box&)> work) {
+  if (part.size() < 3) {
+    work(part);
+    return;
+  }
+  const int d = part.size() - 2;
+  const Index rows = part[d].count();
+  const Index strips = ceil_div(rows, std::max(tile_plane_cells / part.back().count(), min_tile_rows));
+  const Index strip_rows = ceil_div(rows, strips);
+  Box tile = part;
+  for (Index first = 0; first < rows; first += strip_rows) {
+    tile[d] = subrange(part[d], first, std::min(first + strip_rows, rows));
+    work(tile);
+  }
+}
+
+}  // namespace
+
+std::optional<int> requested_thread_count() {
+  const auto text = environment("OMP_NUM_THREADS");
+  if (!text) return std::nullopt;
+  const std::string_view number = text->substr(std::min(text->find_first_not_of(' '), text->size()));
+  int threads = 0;
+  std::from_chars(number.data(), number.data() + number.size(), threads);
+  if (threads < 1) misuse("OMP_NUM_THREADS is \"", *text, "\"; set it to a positive number, or unset it");
+  return threads;
+}
+
+void share_out(Index count, Index grain, int threads, FunctionRef<void(int, Index, Index)> work) {
+  const int shares = static_cast<int>(std::clamp<Index>(count / grain, 1, threads));
+  if (shares == 1) {
+    work(0, 0, count);
+    return;
+  }
+  const auto start = [&](Index share) { return share * (count / shares) + std::min(share, count % shares); };
+  std::exception_ptr failure;
+  // The team keeps its size when there are few shares: OpenMP runtimes end and restart threads otherwise.
+#pragma omp parallel for num_threads(threads) schedule(static, 1)
+  for (int share = 0; share < shares; ++share) {
+    try {
+      work(share, start(share), start(share + 1));
+    } catch (...) {
+#pragma omp critical(parterre_failure)
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void for_each_tile(const Box& loop, int threads, FunctionRef<void(int, const Box&)> work) {
+  const Dims<Index> extents = counts(loop);
+  const int d = dimension_to_share(extents, threads);
+  const Index grain = ceil_div(min_iterations_per_thread, product(extents) / extents[d]);
+  share_out(extents[d], grain, threads, [&](int thread, Index first, Index last) {
+    Box part = loop;
+    part[d] = subrange(loop[d], first, last);
+    for_each_strip(part, [&](const Box& tile) { work(thread, tile); });
+  });
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,74 @@
+#include "gpu/kernel_regions.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace parterre::detail {
+namespace {
+
+void add_dimension(pt_region& region, Index count, Index from_stride, Index to_stride) {
+  const int d = region.dimensions++;
+  region.counts[d] = count;
+  region.from_strides[d] = from_stride;
+  region.to_strides[d] = to_stride;
+  region.words *= count;
+}
+
+int slot_of(std::vector<int>& buffers, int buffer) {
+  const auto slot = std::ranges::find(buffers, buffer) - buffers.begin();
+  if (slot == std::ssize(buffers)) buffers.push_back(buffer);
+  return static_cast<int>(slot);
+}
+
+bool has_room(std::vector<int> buffers, const RegionCopy& copy) {
+  slot_of(buffers, copy.from.buffer);
+  slot_of(buffers, copy.to.buffer);
+  return buffers.size() <= pt_buffers_per_launch;
+}
+
+}  // namespace
+
+pt_region to_words(const RegionCopy& copy) {
+  const RegionCopy merged = merge_runs(copy);
+  const Index word = widest_word(merged);
+  pt_region region{};
+  region.words = 1;
+  region.word_bytes = static_cast<int>(word);
+  region.from_offset = merged.from.offset;
+  region.to_offset = merged.to.offset;
+  if (merged.item_bytes > word) add_dimension(region, merged.item_bytes / word, word, word);
+  for (int d = merged.counts.size() - 1; d >= 0; --d) {
+    add_dimension(region, merged.counts[d], merged.from.strides[d], merged.to.strides[d]);
+  }
+  return region;
+}
+
+std::vector<CopyBatch> to_batches(std::span<const RegionCopy> copies) {
+  std::vector<CopyBatch> batches;
+  for (const RegionCopy& copy : copies) {
+    if (batches.empty() || !has_room(batches.back().buffers, copy)) batches.emplace_back();
+    CopyBatch& batch = batches.back();
+    pt_region region = to_words(copy);
+    region.from_buffer = slot_of(batch.buffers, copy.from.buffer);
+    region.to_buffer = slot_of(batch.buffers, copy.to.buffer);
+    region.first_block = std::ssize(batch.block_regions);
+    batch.block_regions.insert(batch.block_regions.end(), block_count(region), static_cast<int>(batch.regions.size()));
+    batch.regions.push_back(region);
+  }
+  return batches;
+}
+
+std::vector<FillPass> to_fill_passes(const Dims<Index>& counts, const StridedBytes& where,
+                                     std::span<const std::byte> value) {
+  RegionCopy repeat{counts, std::ssize(value), {.strides = Dims<Index>::filled(counts.size(), 0)}, where};
+  const Index word = widest_word(repeat);
+  repeat.item_bytes = word;
+  std::vector<FillPass> passes;
+  for (Index at = 0; at < std::ssize(value); at += word, repeat.to.offset += word) {
+    passes.push_back({to_words(repeat), {}});
+    std::memcpy(&passes.back().value, &value[at], word);
+  }
+  return passes;
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,38 @@
+// Turns region copies into the arguments of the copy kernels.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "gpu/kernel_types.hpp"
+#include "gpu/region.hpp"
+
+namespace parterre::detail {
+
+/// The copy in the widest words that its alignment allows.
+pt_region to_words(const RegionCopy& copy);
+
+inline Index block_count(const pt_region& region) { return ceil_div<Index>(region.words, pt_words_per_block); }
+
+/// The table of one pt_copy_table launch.
+struct CopyBatch {
+  std::vector<pt_region> regions;
+  std::vector<int> block_regions;
+  /// For each buffer of the launch, its place among the caller's buffers.
+  std::vector<int> buffers;
+};
+
+/// One batch, unless the copies use more buffers than a launch takes.
+std::vector<CopyBatch> to_batches(std::span<const RegionCopy> copies);
+
+/// One launch of pt_fill_region.
+struct FillPass {
+  pt_region region;
+  pt_word16 value;
+};
+
+/// One pass for each word of `value`.
+std::vector<FillPass> to_fill_passes(const Dims<Index>& counts, const StridedBytes& where,
+                                     std::span<const std::byte> value);
+
+}  // namespace parterre::detail

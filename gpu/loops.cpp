@@ -1,0 +1,126 @@
+#include "gpu/loops.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <parterre/message.hpp>
+
+#include "gpu/host/threads.hpp"
+#include "gpu/launch_planning.hpp"
+
+namespace parterre::detail {
+namespace {
+
+constexpr unsigned max_totals = 64;
+constexpr Index partials_per_fold_block = Index{4} * default_block_size;
+constexpr std::size_t cache_line = 128;
+
+const void* kernel_for(const LoopLaunch& launch, const LoopKernels& kernels) {
+  if (std::holds_alternative<FlatPlan>(launch.plan)) return kernels.flat;
+  return launch.dense ? kernels.dense : kernels.mapped;
+}
+
+const void* plan_argument(const LoopLaunch& launch) {
+  return std::visit([](const auto& plan) -> const void* { return &plan; }, launch.plan);
+}
+
+Index block_count(const LoopLaunch& launch) { return Index{launch.shape().grid.x} * launch.shape().grid.y; }
+
+}  // namespace
+
+void check_loop(const Device& device, const LoopKernels& kernels, const LoopOptions& options) {
+  check_loop_options(options, device.info().limits);
+  if (!device.is_host() && kernels.flat == nullptr) {
+    fail(Error::Kind::unsupported, "a loop cannot run on the ", to_string(device.info().backend),
+         " back end, because no device compiler built its file; list the file in parterre_device_sources() in "
+         "CMake, or run on the CPU with PARTERRE_BACKEND=host");
+  }
+}
+
+void run_forall(const Device& device, Queue& queue, const LocalLoop& loop, const ErasedForall& body) {
+  for (const Box& piece : loop.pieces) {
+    if (device.is_host()) {
+      for_each_tile(piece, device.info().host_threads,
+                    [&](int /*thread*/, const Box& tile) { body.run_tile(body.body, tile.begin()); });
+    } else {
+      const LoopLaunch launch = plan_loop(piece, loop.aligned_index, device.info().limits, loop.options);
+      queue.launch(kernel_for(launch, body.kernels), launch.shape(), std::array{plan_argument(launch), body.body});
+    }
+  }
+}
+
+void LocalReduction::start(const ErasedReducer& reducer) {
+  reducer_ = reducer;
+  thread_totals_.clear();
+  filled_totals_ = 0;
+}
+
+void LocalReduction::add(Device& device, Queue& queue, const LocalLoop& loop, const ErasedReduce& body) {
+  if (loop.pieces.empty()) return;
+  if (device.is_host()) {
+    add_on_host(device, loop, body);
+  } else {
+    add_on_gpu(device, queue, loop, body);
+  }
+}
+
+void LocalReduction::add_on_host(const Device& device, const LocalLoop& loop, const ErasedReduce& body) {
+  const int threads = device.info().host_threads;
+  const std::size_t spacing = round_up(reducer_.value_bytes, cache_line);
+  if (thread_totals_.empty()) {
+    thread_totals_.resize(threads * spacing);
+    for (int thread = 0; thread < threads; ++thread) {
+      std::memcpy(&thread_totals_[thread * spacing], reducer_.identity, reducer_.value_bytes);
+    }
+  }
+  for (const Box& piece : loop.pieces) {
+    for_each_tile(piece, threads, [&](int thread, const Box& tile) {
+      body.reduce_tile(body.body, tile.begin(), reducer_.reducer, &thread_totals_[thread * spacing]);
+    });
+  }
+}
+
+void LocalReduction::add_on_gpu(Device& device, Queue& queue, const LocalLoop& loop, const ErasedReduce& body) {
+  std::vector<LoopLaunch> launches;
+  Index partial_count = 0;
+  for (const Box& piece : loop.pieces) {
+    launches.push_back(plan_loop(piece, loop.aligned_index, device.info().limits, loop.options));
+    partial_count += block_count(launches.back());
+  }
+  partials_.reserve(device, partial_count * reducer_.value_bytes);
+  totals_.reserve(device, max_totals * reducer_.value_bytes);
+  totals_on_host_.reserve(device, max_totals * reducer_.value_bytes, MemoryKind::pinned);
+
+  std::byte* next_partial = partials_.address();
+  for (const LoopLaunch& launch : launches) {
+    queue.launch(kernel_for(launch, body.kernels), launch.shape(),
+                 std::array<const void*, 5>{plan_argument(launch), body.body, reducer_.reducer, reducer_.identity,
+                                            static_cast<const void*>(&next_partial)});
+    next_partial += block_count(launch) * reducer_.value_bytes;
+  }
+
+  const auto blocks = static_cast<unsigned>(std::min<Index>(ceil_div(partial_count, partials_per_fold_block),
+                                                            std::min(max_totals, device.info().limits.max_grid.x)));
+  const void* const partials = partials_.address();
+  const void* const totals = totals_.address();
+  queue.launch(body.fold_kernel, {{blocks, 1, 1}, {default_block_size, 1, 1}},
+               std::array<const void*, 6>{reducer_.reducer, reducer_.identity, static_cast<const void*>(&partials),
+                                          &partial_count, static_cast<const void*>(&totals), &filled_totals_});
+  filled_totals_ = std::max(filled_totals_, blocks);
+}
+
+void LocalReduction::take_result(Queue& queue, void* value) {
+  const std::size_t bytes = reducer_.value_bytes;
+  std::memcpy(value, reducer_.identity, bytes);
+  for (std::size_t at = 0; at < thread_totals_.size(); at += round_up(bytes, cache_line)) {
+    reducer_.combine(reducer_.reducer, value, &thread_totals_[at]);
+  }
+  if (filled_totals_ > 0) queue.download(totals_on_host_.address(), totals_.at(), filled_totals_ * bytes);
+  queue.finish();
+  for (unsigned k = 0; k < filled_totals_; ++k) {
+    reducer_.combine(reducer_.reducer, value, totals_on_host_.address() + k * bytes);
+  }
+  start(reducer_);
+}
+
+}  // namespace parterre::detail

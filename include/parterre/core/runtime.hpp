@@ -1,0 +1,94 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <memory>
+#include <parterre/comm/transport.hpp>
+#include <parterre/gpu/backend.hpp>
+#include <parterre/gpu/launch.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace parterre {
+namespace detail {
+struct Context;
+}
+
+/// "major.minor.patch".
+std::string_view version();
+
+/// An option that is set here wins over its environment variable. All ranks must pass the same.
+struct RuntimeOptions {
+  Backend backend = Backend::automatic;
+  Transport transport = Transport::automatic;
+  /// Longer messages are split. 0 means PARTERRE_MAX_MESSAGE_BYTES, or else 1 GiB.
+  std::size_t max_message_bytes = 0;
+};
+
+/// Where one rank runs, and why.
+struct Placement {
+  int rank = 0;
+  std::string host;
+  /// The CPUs to which the rank is bound, such as "0-3,8".
+  std::string cpus;
+  Backend backend = Backend::host;
+  std::string backend_reason;
+  std::string device;
+  /// Among the GPUs that the rank sees; 0 on the host.
+  int device_number = 0;
+  /// Empty on the host.
+  std::string pci_bus_id;
+  std::size_t device_memory_bytes = 0;
+  /// The CPU threads of a loop; 0 on a GPU.
+  int host_threads = 0;
+  std::string device_reason;
+  Transport transport = Transport::direct;
+  std::string transport_reason;
+};
+
+/// A rank's device and queue, and a private duplicate of a communicator. Whatever is made from a Runtime keeps these
+/// alive, so objects may be destroyed in any order. Use it, and what is made from it, from one thread at a time.
+class Runtime {
+ public:
+  /// Collective over MPI_COMM_WORLD. Starts MPI if the program has not, and then finalises it when the process exits.
+  Runtime(int& argc, char**& argv, const RuntimeOptions& options = {});
+
+  /// Collective over `communicator`, which stays the caller's and may be freed at once. MPI must be running.
+  explicit Runtime(MPI_Comm communicator, const RuntimeOptions& options = {});
+
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  /// Never waits for other ranks.
+  ~Runtime();
+
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
+  /// Never `automatic`, and the same on all ranks.
+  [[nodiscard]] Backend backend() const { return placement().backend; }
+  /// Never `automatic`, and the same on all ranks.
+  [[nodiscard]] Transport transport() const { return placement().transport; }
+  [[nodiscard]] const Placement& placement() const;
+  /// Collective. The placement of every rank, in rank order.
+  [[nodiscard]] std::vector<Placement> all_placements() const;
+  [[nodiscard]] MemoryUse memory_use() const;
+
+  /// For FlatThreads and MappedThreads.
+  [[nodiscard]] const LaunchLimits& launch_limits() const;
+  /// The cudaStream_t on which loops run, to queue your own kernels in order with them. Null on the host.
+  [[nodiscard]] void* native_queue() const;
+
+  /// Waits for the work that this rank has queued. Not collective.
+  void synchronize() const;
+
+  /// Prints "parterre: rank R: message" and ends the whole job with status 1. Not collective.
+  [[noreturn]] void abort(std::string_view message) const;
+
+  friend const std::shared_ptr<detail::Context>& context_of(const Runtime& runtime) { return runtime.context_; }
+
+ private:
+  std::shared_ptr<detail::Context> context_;
+};
+
+}  // namespace parterre

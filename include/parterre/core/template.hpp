@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <parterre/core/nodes.hpp>
+#include <parterre/core/section.hpp>
+#include <parterre/templates/format.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace parterre {
+namespace detail {
+
+std::shared_ptr<TemplateState> make_template(const Runtime& runtime, const Dims<Index>& extents,
+                                             std::span<const Format> formats);
+std::shared_ptr<TemplateState> make_template(const Nodes& nodes, const Dims<Index>& extents,
+                                             std::span<const Format> formats);
+Nodes nodes_of(const TemplateState& state);
+const Dims<Index>& extents_of(const TemplateState& state);
+const Dims<Index>& parts_of(const TemplateState& state);
+int owner_of(const TemplateState& state, const Dims<Index>& index);
+
+}  // namespace detail
+
+/// An index space without storage, spread over nodes. Cheap to copy.
+template <int N>
+class Template : public detail::Sliceable<Template<N>, std::make_integer_sequence<int, N>> {
+ public:
+  /// Collective. Uses the node grid with the fewest empty ranks, then the least cut area; ties split earlier
+  /// dimensions. `formats` has one entry for each dimension or one for all; the default is balanced().
+  Template(const Runtime& runtime, const Point<N>& extents, const std::vector<Format>& formats = {})
+      : state_(detail::make_template(runtime, detail::to_dims(extents), formats)) {}
+
+  /// Collective. The dimensions that are not whole() pair with those of `nodes`, from left to right. By default the
+  /// first ones are balanced().
+  Template(const Nodes& nodes, const Point<N>& extents, const std::vector<Format>& formats = {})
+      : state_(detail::make_template(nodes, detail::to_dims(extents), formats)) {}
+
+  explicit Template(std::shared_ptr<detail::TemplateState> state) : state_(std::move(state)) {}
+
+  // A template is never left empty: moving one copies it.
+  Template(const Template&) = default;
+  Template& operator=(const Template&) = default;
+  ~Template() = default;
+
+  [[nodiscard]] Nodes nodes() const { return detail::nodes_of(*state_); }
+  [[nodiscard]] Point<N> extents() const { return detail::to_point<N>(detail::extents_of(*state_)); }
+  /// Into how many parts each dimension is cut.
+  [[nodiscard]] Point<N> parts() const { return detail::to_point<N>(detail::parts_of(*state_)); }
+
+  /// The indices that this rank owns in one dimension; empty in all of them if it owns nothing.
+  [[nodiscard]] Range owned(int dimension) const { return this->section().local_range(dimension); }
+  /// The rank that owns an index. Not collective.
+  [[nodiscard]] int owner(const Point<N>& index) const { return detail::owner_of(*state_, detail::to_dims(index)); }
+
+  friend const std::shared_ptr<detail::TemplateState>& state_of(const Template& grid) { return grid.state_; }
+
+ private:
+  friend class detail::Sliceable<Template, std::make_integer_sequence<int, N>>;
+
+  static Section<N> slice(const Template& grid, const detail::Dims<Slice>& slices) {
+    return {grid.state_, detail::select(*grid.state_, slices)};
+  }
+
+  std::shared_ptr<detail::TemplateState> state_;
+};
+
+}  // namespace parterre

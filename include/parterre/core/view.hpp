@@ -1,0 +1,94 @@
+// What a kernel captures. Views are trivially copyable, take global indices, and check nothing: an index must be one
+// of the rank's own cells or shadow cells. They point to the device's memory, and are valid while the storage lives.
+#pragma once
+
+#include <concepts>
+#include <parterre/dims.hpp>
+#include <parterre/gpu/loads.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace parterre {
+
+/// The cell at index i is data()[sum of (i[d] - gtol(d)) * acc(d)].
+template <class T, int N>
+class View {
+ public:
+  View() = default;
+
+  /// `acc` ends with 1.
+  View(T* data, const Point<N>& gtol, const Point<N>& acc) : data_(data) {
+    for (int d = 0; d < N; ++d) {
+      gtol_[d] = gtol[d];
+      acc_[d] = acc[d];
+      origin_ -= gtol[d] * acc[d];
+    }
+  }
+
+  template <class U>
+    requires std::is_same_v<const U, T>
+  PT_KERNEL View(const View<U, N>& other) : data_(other.data_), origin_(other.origin_) {
+    for (int d = 0; d < N; ++d) {
+      gtol_[d] = other.gtol_[d];
+      acc_[d] = other.acc_[d];
+    }
+  }
+
+  template <std::integral... Indices>
+  PT_KERNEL PT_INLINE T& operator()(Indices... index) const {
+    static_assert(sizeof...(Indices) == N, "a view takes one index per dimension");
+    return data_[offset(std::make_integer_sequence<int, N>{}, index...)];
+  }
+
+  /// The first stored cell, shadows included.
+  [[nodiscard]] PT_KERNEL T* data() const { return data_; }
+  /// Global to local: the global index of the first stored cell.
+  [[nodiscard]] PT_KERNEL Index gtol(int dimension) const { return gtol_[dimension]; }
+  /// The stride in elements, shadows and padding included. It is 1 in the last dimension.
+  [[nodiscard]] PT_KERNEL Index acc(int dimension) const { return acc_[dimension]; }
+
+ private:
+  template <class, int>
+  friend class View;
+
+  template <int... D, class... Indices>
+  [[nodiscard]] PT_KERNEL PT_INLINE Index offset(std::integer_sequence<int, D...> /*dimensions*/,
+                                                 Indices... index) const {
+    return (origin_ + ... + (static_cast<Index>(index) * (D == N - 1 ? 1 : acc_[D])));
+  }
+
+  T* data_ = nullptr;
+  Index origin_ = 0;  // where index 0 would lie
+  Index gtol_[N] = {};
+  Index acc_[N] = {};
+};
+
+namespace detail {
+
+template <class T, int N, Reuse reuse>
+class LoadingView {
+ public:
+  LoadingView() = default;
+  PT_KERNEL explicit LoadingView(const View<const T, N>& view) : view_(view) {}
+
+  template <std::integral... Indices>
+  PT_KERNEL PT_INLINE T operator()(Indices... index) const {
+    return load_unchanging<reuse>(&view_(index...));
+  }
+
+ private:
+  View<const T, N> view_;
+};
+
+}  // namespace detail
+
+/// For an array that the loop does not write, through any view. A GPU may then load for several iterations at once,
+/// and reuse what it has loaded.
+template <class T, int N>
+using ReadOnlyView = detail::LoadingView<T, N, detail::Reuse::often>;
+
+/// A ReadOnlyView whose cells are each read once, such as coefficients, so that they do not crowd the GPU's caches.
+template <class T, int N>
+using ReadOnceView = detail::LoadingView<T, N, detail::Reuse::once>;
+
+}  // namespace parterre

@@ -1,0 +1,110 @@
+// The kernels that run a user's lambda. Only files built by a device compiler see them.
+#pragma once
+
+#include <parterre/annotations.hpp>
+
+#if defined(PT_DEVICE_COMPILER)
+
+#include <cstdint>
+#include <cstring>
+#include <parterre/gpu/thread_mapping.hpp>
+#include <type_traits>
+
+// What the vendor's launch call takes for a __global__ function.
+#if !defined(PT_KERNEL_ENTRY)
+#define PT_KERNEL_ENTRY(...) reinterpret_cast<const void*>(&__VA_ARGS__)
+#endif
+
+#if !defined(PT_WARP_SIZE)
+#define PT_WARP_SIZE 32
+#endif
+
+namespace parterre::detail {
+
+inline constexpr int max_warps_per_block = 32;
+
+template <class T>
+__device__ PT_INLINE T shuffle_down(const T& value, int lanes) {
+  using Word = std::conditional_t<sizeof(T) <= 4, unsigned, unsigned long long>;
+  Word words[(sizeof(T) + sizeof(Word) - 1) / sizeof(Word)] = {};
+  std::memcpy(words, &value, sizeof(T));
+  PT_UNROLL
+  for (Word& word : words) word = __shfl_down_sync(~0U, word, lanes);
+  T result;
+  std::memcpy(&result, words, sizeof(T));
+  return result;
+}
+
+/// Combines one value per thread in a fixed order, and stores the total. The block holds whole warps.
+template <class Reducer>
+__device__ PT_INLINE void reduce_block(const Reducer& reducer, typename Reducer::Value value,
+                                       typename Reducer::Value* total) {
+  using Value = typename Reducer::Value;
+  __shared__ unsigned char warp_totals[max_warps_per_block * sizeof(Value)] __attribute__((aligned(16)));
+  const unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  const unsigned warp_size = PT_WARP_SIZE;
+
+  PT_UNROLL
+  for (int lanes = PT_WARP_SIZE / 2; lanes > 0; lanes /= 2) value = reducer.combine(value, shuffle_down(value, lanes));
+  if (thread % warp_size == 0) reinterpret_cast<Value*>(warp_totals)[thread / warp_size] = value;
+  __syncthreads();
+  if (thread != 0) return;
+  const unsigned warps = blockDim.x * blockDim.y * blockDim.z / warp_size;
+  for (unsigned warp = 1; warp < warps; ++warp) {
+    value = reducer.combine(value, reinterpret_cast<const Value*>(warp_totals)[warp]);
+  }
+  *total = value;
+}
+
+template <int N, bool Dense, class Visit>
+__device__ PT_INLINE void visit_own(const MappedPlan& plan, Visit& visit) {
+  visit_mapped<N, Dense>(plan, this_thread(), visit);
+}
+
+template <int N, bool Dense, class Visit>
+__device__ PT_INLINE void visit_own(const FlatPlan& plan, Visit& visit) {
+  visit_flat<N>(plan, this_thread(), visit);
+}
+
+// A body is always a parameter of its own: nvcc gives a lambda different sizes on the host and on the device.
+template <int N, bool Dense, class Plan, class Body>
+__global__ void forall_kernel(const Plan plan, const Body body) {
+  visit_own<N, Dense>(plan, body);
+}
+
+template <class Reducer, class Body>
+struct Accumulate {
+  const Reducer* reducer;
+  const Body* body;
+  typename Reducer::Value value;
+
+  template <class... Indices>
+  __device__ PT_INLINE void operator()(Indices... index) {
+    value = reducer->combine(value, reducer->accept((*body)(index...)));
+  }
+};
+
+/// Runs the body, and leaves one partial result per block.
+template <int N, bool Dense, class Plan, class Reducer, class Body>
+__global__ void reduce_kernel(const Plan plan, const Body body, const Reducer reducer,
+                              const typename Reducer::Value identity, typename Reducer::Value* partials) {
+  Accumulate<Reducer, Body> accumulate{&reducer, &body, identity};
+  visit_own<N, Dense>(plan, accumulate);
+  reduce_block(reducer, accumulate.value, partials + linear_block(plan.shape, this_thread()));
+}
+
+/// Folds `count` partial results into one total per block. The first `filled` totals already hold a value.
+template <class Reducer>
+__global__ void fold_kernel(const Reducer reducer, const typename Reducer::Value identity,
+                            const typename Reducer::Value* partials, Index count, typename Reducer::Value* totals,
+                            unsigned filled) {
+  auto value = threadIdx.x == 0 && blockIdx.x < filled ? totals[blockIdx.x] : identity;
+  for (Index k = blockIdx.x * blockDim.x + threadIdx.x; k < count; k += Index{gridDim.x} * blockDim.x) {
+    value = reducer.combine(value, partials[k]);
+  }
+  reduce_block(reducer, value, totals + blockIdx.x);
+}
+
+}  // namespace parterre::detail
+
+#endif

@@ -1,0 +1,91 @@
+// The innermost part of a loop on the CPU: one thread's pass over one tile. Threads and tiles are compiled code.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <parterre/index.hpp>
+#include <type_traits>
+
+// Iterations are independent by contract, so the compiler need not prove that arrays do not overlap.
+#if defined(PT_OPENMP_SIMD) && !defined(__CUDACC__)
+#define PT_SIMD _Pragma("omp simd")
+#elif defined(__GNUC__) && !defined(__clang__)
+#define PT_SIMD _Pragma("GCC ivdep")
+#else
+#define PT_SIMD
+#endif
+
+namespace parterre::detail {
+
+/// A local copy cannot be the target of the loop's stores, so its members stay in registers.
+template <class Body>
+using LocalCopy = std::conditional_t<std::is_trivially_copyable_v<Body>, const Body, const Body&>;
+
+/// Calls `row(i, j, ...)` with the first N - 1 indices of each row of a tile.
+template <int N, class Row, class... Outer>
+PT_INLINE void for_each_row(const Range* tile, const Row& row, Outer... outer) {
+  if constexpr (sizeof...(Outer) == N - 1) {
+    row(outer...);
+  } else {
+    const Range range = tile[sizeof...(Outer)];
+    const Index count = range.count();
+    for (Index k = 0; k < count; ++k) for_each_row<N>(tile, row, outer..., range[k]);
+  }
+}
+
+template <int N, class Body>
+__attribute__((flatten)) void run_tile(const void* erased_body, const Range* tile) {
+  LocalCopy<Body> body = *static_cast<const Body*>(erased_body);
+  const Range inner = tile[N - 1];
+  const Index count = inner.count();
+  if (inner.step == 1) {
+    for_each_row<N>(tile, [&](auto... outer) {
+      const Index end = inner.end;
+      PT_SIMD
+      for (Index i = inner.begin; i < end; ++i) body(outer..., i);
+    });
+  } else {
+    for_each_row<N>(tile, [&](auto... outer) {
+      for (Index k = 0; k < count; ++k) body(outer..., inner[k]);
+    });
+  }
+}
+
+/// Folds a tile into `total`. Neighbouring iterations feed separate lanes, which lets the loop vectorise while the
+/// order of operations stays fixed.
+template <int N, class Reducer, class Body>
+__attribute__((flatten)) void reduce_tile(const void* erased_body, const Range* tile, const void* erased_reducer,
+                                          void* total) {
+  using Value = typename Reducer::Value;
+  constexpr Index lane_count = std::clamp<Index>(1024 / sizeof(Value), 1, 128);
+  LocalCopy<Body> body = *static_cast<const Body*>(erased_body);
+  const Reducer reducer = *static_cast<const Reducer*>(erased_reducer);
+  const Range inner = tile[N - 1];
+  const Index count = inner.count();
+  const Index used = std::min(count, lane_count);
+
+  Value lanes[lane_count];
+  std::fill_n(lanes, used, reducer.identity());
+  if (inner.step == 1) {
+    for_each_row<N>(tile, [&](auto... outer) {
+      for (Index first = inner.begin; first < inner.end; first += lane_count) {
+        const Index width = std::min(inner.end - first, lane_count);
+        PT_SIMD
+        for (Index k = 0; k < width; ++k) {
+          lanes[k] = reducer.combine(lanes[k], reducer.accept(body(outer..., first + k)));
+        }
+      }
+    });
+  } else {
+    for_each_row<N>(tile, [&](auto... outer) {
+      for (Index k = 0; k < count; ++k) lanes[0] = reducer.combine(lanes[0], reducer.accept(body(outer..., inner[k])));
+    });
+  }
+
+  Value result;
+  std::memcpy(&result, total, sizeof(Value));
+  for (Index k = 0; k < used; ++k) result = reducer.combine(result, lanes[k]);
+  std::memcpy(total, &result, sizeof(Value));
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,64 @@
+// The vocabulary of kernel launches.
+#pragma once
+
+#include <cstdint>
+#include <parterre/index.hpp>
+
+namespace parterre {
+
+struct Dim3 {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+
+  bool operator==(const Dim3&) const = default;
+};
+
+/// What a device accepts. The defaults hold for every NVIDIA GPU.
+struct LaunchLimits {
+  unsigned max_block_size = 1024;
+  Dim3 max_block{1024, 1024, 64};
+  Dim3 max_grid{2147483647, 65535, 65535};
+  unsigned warp_size = 32;
+  /// How many threads run at once. A loop gives a thread several iterations only if that leaves enough threads.
+  Index resident_threads = Index{132} * 2048;
+};
+
+struct LaunchShape {
+  Dim3 grid;
+  Dim3 block;
+
+  /// True for a loop without iterations, which must not be launched.
+  [[nodiscard]] bool empty() const { return grid.x == 0; }
+};
+
+/// A thread's place in a launch: blockIdx and threadIdx.
+struct ThreadId {
+  Dim3 block;
+  Dim3 thread;
+};
+
+/// Which iterations a thread gets when it has several.
+enum class Schedule : std::uint8_t {
+  automatic,  ///< Blocked along a slow dimension, cyclic along the fastest one.
+  blocked,    ///< Consecutive ones.
+  cyclic,     ///< Ones that lie a block apart.
+};
+
+enum class Mapping : std::uint8_t {
+  automatic,  ///< Mapped, unless that would leave most threads idle.
+  flat,       ///< As FlatThreads.
+  mapped,     ///< As MappedThreads.
+};
+
+/// How a loop is laid onto GPU threads. No option changes which iterations run; the host back end only checks them.
+struct LoopOptions {
+  /// Threads per block, rounded up to whole warps; 0 chooses.
+  int block_size = 0;
+  /// 0 chooses.
+  int iterations_per_thread = 0;
+  Schedule schedule = Schedule::automatic;
+  Mapping mapping = Mapping::automatic;
+};
+
+}  // namespace parterre

@@ -1,0 +1,81 @@
+// Indices, points and ranges.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <parterre/annotations.hpp>
+
+namespace parterre {
+
+using Index = std::int64_t;
+
+inline constexpr int max_dimensions = 7;
+
+/// Exactly N integers: a global index, or the extents of a template.
+template <int N>
+class Point {
+  static_assert(N >= 1 && N <= max_dimensions, "Parterre supports 1 to 7 dimensions");
+
+ public:
+  template <std::integral... Integers>
+    requires(sizeof...(Integers) == N)
+  PT_KERNEL constexpr Point(Integers... values) : values_{static_cast<Index>(values)...} {}
+
+  /// A point with `value` in every dimension.
+  PT_KERNEL static constexpr Point filled(Index value) {
+    Point point;
+    for (Index& entry : point.values_) entry = value;
+    return point;
+  }
+
+  PT_KERNEL constexpr Index& operator[](int dimension) { return values_[dimension]; }
+  PT_KERNEL constexpr Index operator[](int dimension) const { return values_[dimension]; }
+  [[nodiscard]] PT_KERNEL constexpr const Index* begin() const { return values_; }
+  [[nodiscard]] PT_KERNEL constexpr const Index* end() const { return values_ + N; }
+
+  bool operator==(const Point&) const = default;
+
+ private:
+  Point() = default;
+
+  Index values_[N];
+};
+
+/// The indices begin, begin + step, ... that come before `end`. The step may be negative, but not 0.
+struct Range {
+  Index begin = 0;
+  Index end = 0;
+  Index step = 1;
+
+  [[nodiscard]] PT_KERNEL constexpr bool empty() const { return step > 0 ? end <= begin : end >= begin; }
+
+  [[nodiscard]] PT_KERNEL constexpr Index count() const {
+    if (empty()) return 0;
+    return (step > 0 ? end - begin - 1 : end - begin + 1) / step + 1;
+  }
+
+  /// The index of iteration k, counted from 0.
+  PT_KERNEL constexpr Index operator[](Index k) const { return begin + k * step; }
+
+  bool operator==(const Range&) const = default;
+};
+
+namespace detail {
+
+/// For a >= 0 and b > 0.
+template <std::integral T>
+constexpr T ceil_div(T a, T b) {
+  return a / b + (a % b == 0 ? 0 : 1);
+}
+
+template <std::integral T>
+constexpr T round_up(T value, T multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+/// `T`, once for each member of a pack: lets a function take exactly N braced arguments.
+template <class T, int>
+using Repeat = T;
+
+}  // namespace detail
+}  // namespace parterre

@@ -1,0 +1,56 @@
+// Arithmetic that a PT_KERNEL can call, with the same bits on every back end.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <parterre/annotations.hpp>
+#include <type_traits>
+
+namespace parterre {
+
+template <class T>
+PT_KERNEL PT_INLINE T abs(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::fabs(value);
+  } else if constexpr (std::is_unsigned_v<T>) {
+    return value;
+  } else {
+    return value < 0 ? static_cast<T>(-value) : value;
+  }
+}
+
+/// The smaller value. A NaN wins over any number, and -0 is below +0.
+template <class T>
+PT_KERNEL PT_INLINE T min(T a, T b) {
+  if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
+    // The two choices differ only for a NaN or for zeros of opposite sign, where merging their bits gives the NaN or
+    // the -0. This has no branch, so it vectorises.
+    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    T first = a < b ? a : b;
+    const T second = b < a ? b : a;
+    Bits first_bits = 0;
+    Bits second_bits = 0;
+    std::memcpy(&first_bits, &first, sizeof(T));
+    std::memcpy(&second_bits, &second, sizeof(T));
+    first_bits |= second_bits;
+    std::memcpy(&first, &first_bits, sizeof(T));
+    return first;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::isnan(a) || a < b || (a == b && std::signbit(a)) ? a : b;
+  } else {
+    return b < a ? b : a;
+  }
+}
+
+/// The larger value. A NaN wins over any number, and +0 is above -0.
+template <class T>
+PT_KERNEL PT_INLINE T max(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return -parterre::min(-a, -b);
+  } else {
+    return a < b ? b : a;
+  }
+}
+
+}  // namespace parterre

@@ -1,0 +1,100 @@
+// Options that have a value for each side of each dimension: widths and boundaries.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <parterre/dims.hpp>
+#include <type_traits>
+#include <vector>
+
+namespace parterre {
+
+/// What lies beyond the global ends of an array.
+class Boundary {
+ public:
+  constexpr Boundary() = default;
+
+  /// Nothing: reflect leaves those shadow cells alone.
+  static constexpr Boundary none() { return {}; }
+  /// The other end of the array.
+  static constexpr Boundary periodic() { return Boundary(Kind::periodic); }
+
+  bool operator==(const Boundary&) const = default;
+
+ private:
+  enum class Kind : std::uint8_t { none, periodic };
+
+  constexpr explicit Boundary(Kind kind) : kind_(kind) {}
+
+  Kind kind_ = Kind::none;
+};
+
+namespace detail {
+
+/// Keeps a floating-point number from becoming a width unnoticed.
+template <class From, class To>
+concept SideValue = std::same_as<From, To> || (std::integral<From> && std::integral<To>);
+
+}  // namespace detail
+
+/// The low and the high end of one dimension. A single value serves both.
+template <class T>
+struct Sides {
+  constexpr Sides() = default;
+  constexpr Sides(T low_side, T high_side) : low(low_side), high(high_side) {}
+  template <detail::SideValue<T> U>
+  constexpr Sides(U both) : low(static_cast<T>(both)), high(static_cast<T>(both)) {}
+  template <detail::SideValue<T> U>
+  constexpr Sides(const Sides<U>& other) : low(static_cast<T>(other.low)), high(static_cast<T>(other.high)) {}
+
+  bool operator==(const Sides&) const = default;
+
+  T low{};
+  T high{};
+};
+
+template <class Low, class High>
+Sides(Low, High) -> Sides<std::common_type_t<Low, High>>;
+
+/// One entry for all dimensions, or one for each. An entry is a value or a pair of Sides.
+template <class T>
+class PerDimension {
+ public:
+  PerDimension() = default;
+  template <std::convertible_to<Sides<T>> U>
+  PerDimension(const U& everywhere) {
+    add(everywhere);
+  }
+  PerDimension(std::initializer_list<Sides<T>> entries) {
+    for (const auto& entry : entries) add(entry);
+  }
+  template <std::convertible_to<Sides<T>> U>
+  PerDimension(const std::vector<U>& entries) {
+    for (const auto& entry : entries) add(entry);
+  }
+
+  /// The number of entries given; 0 leaves the option at its default.
+  [[nodiscard]] int size() const { return size_; }
+  const Sides<T>& operator[](int dimension) const { return entries_[size_ == 1 ? 0 : dimension]; }
+
+ private:
+  // Surplus entries are only counted, for the error that the consumer raises.
+  void add(const Sides<T>& entry) {
+    if (++size_ <= max_dimensions) entries_.push_back(entry);
+  }
+
+  detail::Dims<Sides<T>> entries_;
+  int size_ = 0;
+};
+
+using Widths = PerDimension<Index>;
+using Boundaries = PerDimension<Boundary>;
+
+namespace detail {
+
+using SideWidths = Dims<Sides<Index>>;
+using SideBoundaries = Dims<Sides<Boundary>>;
+
+}  // namespace detail
+}  // namespace parterre

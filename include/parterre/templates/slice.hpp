@@ -1,0 +1,37 @@
+#pragma once
+
+#include <concepts>
+#include <limits>
+#include <optional>
+#include <parterre/index.hpp>
+
+namespace parterre {
+
+struct All {};
+
+/// Selects a whole dimension in a section.
+inline constexpr All all{};
+
+/// One dimension of a section: `pt::all`, a single index, `{begin, end}` or `{begin, end, step}`.
+class Slice {
+ public:
+  constexpr Slice() = default;
+  constexpr Slice(All /*all*/) {}
+  constexpr Slice(const Range& range) : range_(range) {}
+  constexpr Slice(std::integral auto index) : range_(only(static_cast<Index>(index))) {}
+  constexpr Slice(std::integral auto begin, std::integral auto end) : Slice(begin, end, 1) {}
+  constexpr Slice(std::integral auto begin, std::integral auto end, std::integral auto step)
+      : range_(Range{static_cast<Index>(begin), static_cast<Index>(end), static_cast<Index>(step)}) {}
+
+  /// The indices selected from a dimension of the given extent.
+  [[nodiscard]] constexpr Range range(Index extent) const { return range_.value_or(Range{0, extent}); }
+
+ private:
+  static constexpr Range only(Index index) {
+    return index < std::numeric_limits<Index>::max() ? Range{index, index + 1} : Range{index, index - 1, -1};
+  }
+
+  std::optional<Range> range_;
+};
+
+}  // namespace parterre

@@ -1,0 +1,76 @@
+#include "templates/box.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <parterre/message.hpp>
+
+namespace parterre::detail {
+
+Range lattice_within(const Range& range, Index low, Index high) {
+  const Index stride = std::abs(range.step);
+  const Index lowest = range.begin - floor_div(range.begin - low, stride) * stride;
+  if (lowest >= high) return {};
+  const Index highest = lowest + (high - 1 - lowest) / stride * stride;
+  return range.step > 0 ? Range{lowest, highest + 1, stride} : Range{highest, lowest - 1, -stride};
+}
+
+Range hull(const Range& range) {
+  const Index last = range[range.count() - 1];
+  return {std::min(range.begin, last), std::max(range.begin, last) + 1};
+}
+
+Range clip(const Range& range, const Range& bounds) {
+  if (range.empty()) return {};
+  const Range span = hull(range);
+  return lattice_within(range, std::max(span.begin, bounds.begin), std::min(span.end, bounds.end));
+}
+
+Box clip(const Box& box, const Box& bounds) {
+  Box result;
+  for (int d = 0; d < box.size(); ++d) result.push_back(clip(box[d], bounds[d]));
+  return result;
+}
+
+std::vector<Box> subtract(Box box, const Box& hole) {
+  if (std::ranges::any_of(box, &Range::empty)) return {};
+  const Box common = clip(box, hole);
+  if (std::ranges::any_of(common, &Range::empty)) return {box};
+
+  std::vector<Box> slabs;
+  for (int d = 0; d < box.size(); ++d) {
+    for (const Range side : {Range{box[d].begin, common[d].begin}, Range{common[d].end, box[d].end}}) {
+      if (side.empty()) continue;
+      slabs.push_back(box);
+      slabs.back()[d] = side;
+    }
+    box[d] = common[d];
+  }
+  return slabs;
+}
+
+void for_each_chunk(const Box& box, Index max_piece_cells, FunctionRef<void(const Box&)> visit) {
+  const Dims<Index> extents = counts(box);
+  if (product(extents) == 0) return;
+
+  Dims<Index> piece = extents;
+  Dims<Index> pieces = extents;
+  Index room = max_piece_cells;
+  for (int d = box.size() - 1; d >= 0; --d) {
+    piece[d] = std::clamp<Index>(room, 1, extents[d]);
+    pieces[d] = ceil_div(extents[d], piece[d]);
+    room /= extents[d];
+  }
+  for_each_position(pieces, [&](const Dims<Index>& at) {
+    Box chunk;
+    for (int d = 0; d < box.size(); ++d) {
+      chunk.push_back(subrange(box[d], at[d] * piece[d], std::min((at[d] + 1) * piece[d], extents[d])));
+    }
+    visit(chunk);
+  });
+}
+
+std::string to_string(const Range& range) {
+  return concat('{', range.begin, ", ", range.end, range.step == 1 ? "" : concat(", ", range.step), '}');
+}
+
+}  // namespace parterre::detail
