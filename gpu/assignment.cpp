@@ -20,15 +20,15 @@ std::vector<int> assign_gpus(std::span<const RankSite> sites) {
   std::map<std::string, int> load;
 
   // Each GPU may take one more rank per round. Within a round, the stronger claims are served first.
-  enum Claim : char { preferred, near, any };
+  constexpr int strongest = 3;
   for (int round = 1; std::ranges::count(assigned, unassigned) > 0; ++round) {
-    for (const Claim claim : {preferred, near, any}) {
+    for (int needed = strongest; needed >= 0; --needed) {
       for (std::size_t rank = 0; rank < sites.size(); ++rank) {
         const RankSite& site = sites[rank];
         const int first_choice = preferred_gpu(site);
         for (int gpu = 0; gpu < std::ssize(site.gpus) && assigned[rank] == unassigned; ++gpu) {
-          const bool claims = claim == any || (claim == near ? site.gpus[gpu].near : gpu == first_choice);
-          if (!claims || load[site.gpus[gpu].pci_bus_id] >= round) continue;
+          const int claim = (site.gpus[gpu].near ? 2 : 0) + (gpu == first_choice ? 1 : 0);
+          if (claim < needed || load[site.gpus[gpu].pci_bus_id] >= round) continue;
           ++load[site.gpus[gpu].pci_bus_id];
           assigned[rank] = gpu;
         }

@@ -1,6 +1,7 @@
 #include "templates/section.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <parterre/message.hpp>
 
 #include "templates/box.hpp"
@@ -8,10 +9,16 @@
 namespace parterre::detail {
 namespace {
 
-/// The same indices for an in-bounds range, with numbers that cannot overflow. An out-of-bounds one stays so.
-Range tamed(const Range& range) {
-  constexpr Index far = 2 * max_cells;
-  return {range.begin, std::clamp(range.end, -2 * far, 2 * far), std::clamp(range.step, -far, far)};
+/// A non-empty range in numbers that cannot overflow; nothing if it has an index outside [0, extent).
+std::optional<Range> within(const Range& range, Index extent) {
+  if (range.begin < 0 || range.begin >= extent) return std::nullopt;
+  const auto gap = [](Index a, Index b) {
+    return static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
+  };
+  const std::uint64_t steps = (gap(range.begin, range.end) - 1) / gap(range.step, 0);
+  if (steps > gap(range.begin, range.step > 0 ? extent - 1 : 0) / gap(range.step, 0)) return std::nullopt;
+  const Range tamed{range.begin, range.end, std::clamp(range.step, -2 * max_cells, 2 * max_cells)};
+  return subrange(tamed, 0, static_cast<Index>(steps) + 1);
 }
 
 Box local_span(const Box& section, const Box& owned) {
@@ -50,15 +57,14 @@ Box resolve_section(const Dims<Slice>& slices, const Dims<Index>& extents, std::
       box.push_back({});
       continue;
     }
-    const Range range = tamed(given);
-    const auto inside = [&](Index index) { return index >= 0 && index < extents[d]; };
-    if (!inside(range.begin) || !inside(range[range.count() - 1])) {
+    const auto range = within(given, extents[d]);
+    if (!range) {
       const bool single = given.step == 1 && given.end - 1 == given.begin;
       misuse(single ? concat("the index ", given.begin) : "the section " + to_string(given),
              " is out of range in dimension ", d, " of ", owner, ", whose extent is ", extents[d],
              "; use indices from 0 to ", extents[d] - 1, single ? "" : " (a range excludes its end)");
     }
-    box.push_back(subrange(range, 0, range.count()));
+    box.push_back(*range);
   }
   return box;
 }

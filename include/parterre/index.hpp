@@ -73,9 +73,15 @@ constexpr T round_up(T value, T multiple) {
   return ceil_div(value, multiple) * multiple;
 }
 
-/// `T`, once for each member of a pack: lets a function take exactly N braced arguments.
+// A plain alias would do, but nvcc expands one too early.
 template <class T, int>
-using Repeat = T;
+struct Repeated {
+  using Type = T;
+};
+
+/// `T`, once for each member of a pack: lets a function take exactly N braced arguments.
+template <class T, int Position>
+using Repeat = typename Repeated<T, Position>::Type;
 
 }  // namespace detail
 }  // namespace parterre

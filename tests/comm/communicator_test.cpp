@@ -1,0 +1,74 @@
+#include "comm/communicator.hpp"
+
+#include <array>
+#include <cstring>
+#include <parterre/message.hpp>
+
+#include "comm/agreement.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/ranks.hpp"
+
+namespace parterre::detail {
+namespace {
+
+void on_every_rank_count(const std::function<void(Communicator&)>& test) {
+  for (int ranks = 1; ranks <= support::world_size(); ++ranks) {
+    support::on_communicator(ranks, [&](MPI_Comm parent) {
+      Communicator communicator(parent);
+      test(communicator);
+    });
+  }
+}
+
+TEST(Communicator, ReducesInRankOrder) {
+  on_every_rank_count([](Communicator& communicator) {
+    std::array<char, 64> letters{static_cast<char>('a' + communicator.rank())};
+    communicator.all_reduce(bytes_of(letters), [](void* earlier, const void* later) {
+      char* const text = static_cast<char*>(earlier);
+      std::memcpy(text + std::strlen(text), later, std::strlen(static_cast<const char*>(later)));
+    });
+    EXPECT_EQ(letters.data(), std::string("abcdefghijklmnopqrstuvwxyz").substr(0, communicator.size()));
+  });
+}
+
+TEST(Communicator, BroadcastsAndGathersTextsOfAnyLength) {
+  on_every_rank_count([](Communicator& communicator) {
+    communicator.set_max_message_bytes(5);
+    const int root = communicator.size() - 1;
+    std::string text = communicator.rank() == root ? "longer than one piece" : "";
+    communicator.broadcast(text, root);
+    EXPECT_EQ(text, "longer than one piece");
+
+    const auto texts = communicator.all_gather(std::string(communicator.rank(), 'x'));
+    for (int rank = 0; rank <= root; ++rank) EXPECT_EQ(texts.at(rank), std::string(rank, 'x'));
+  });
+}
+
+TEST(Agreement, GivesEveryRankTheFirstFailure) {
+  on_every_rank_count([](Communicator& communicator) {
+    const int first = communicator.size() / 2;
+    try {
+      agree(communicator, "things", [&] {
+        if (communicator.rank() >= first) fail(Error::Kind::out_of_memory, "full at ", communicator.rank());
+        return 0;
+      });
+      ADD_FAILURE() << "nothing was thrown";
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), Error::Kind::out_of_memory);
+      EXPECT_EQ(error.what(), first == 0 ? "full at 0" : concat("on rank ", first, ", full at ", first));
+    }
+  });
+}
+
+TEST(Agreement, NamesTheFirstRankThatDiffers) {
+  on_every_rank_count([](Communicator& communicator) {
+    for (int odd = 1; odd < communicator.size(); ++odd) {
+      EXPECT_ERROR(agree(communicator, "things", [&] { return communicator.rank() >= odd ? 1 : 0; }),
+                   concat("ranks 0 and ", odd, " differ in their things"));
+    }
+    EXPECT_EQ(first_rank_where(communicator, false), communicator.size());
+  });
+}
+
+}  // namespace
+}  // namespace parterre::detail

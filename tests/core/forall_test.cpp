@@ -1,0 +1,179 @@
+// Built by the device compiler. nvcc allows its lambdas only in plain functions, so the tests call those.
+#include <parterre/parterre.hpp>
+
+#include "tests/support/arrays.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/ranks.hpp"
+
+namespace forall_test {
+
+using namespace parterre;  // NOLINT(google-build-using-namespace)
+using support::Cell;
+using support::on_ranks;
+
+template <int N>
+struct Visit {
+  View<int, N> visits;
+
+  template <class... Indices>
+  PT_KERNEL void operator()(Indices... index) const {
+    ++visits(index...);
+  }
+};
+
+LoopOptions draw_options(support::Draw& draw) {
+  if (draw.chance(40)) return {};
+  return {static_cast<int>(draw.between(0, 200)), static_cast<int>(draw.between(0, 9)),
+          static_cast<Schedule>(draw.between(0, 2)), static_cast<Mapping>(draw.between(0, 2))};
+}
+
+template <int N>
+void check_visits(const Runtime& runtime, support::Draw& draw) {
+  const support::DrawnTemplate drawn(draw, N, runtime.size(), std::array<Index, 5>{0, 9000, 200, 24, 9}[N]);
+  const Template<N> grid = support::make_template<N>(runtime, drawn);
+  Array<int, N> visits(grid, {.shadow = draw.between(0, 2)});
+  const auto ranges = support::draw_section(draw, drawn.extents);
+  const Section<N> section = support::section_of<N>(grid, ranges);
+  const Index width = draw.between(1, 3);
+
+  forall(grid, Visit<N>{visits.view()}, draw_options(draw));
+  forall(section, Visit<N>{visits.view()}, draw_options(draw));
+  forall(section.expand(-width), Visit<N>{visits.view()}, draw_options(draw));
+  forall(section.margin(-width), Visit<N>{visits.view()}, draw_options(draw));
+
+  std::vector<int> serial(visits.section().size(), 1);
+  for (const Cell& cell : support::cells_of(ranges)) serial[drawn.position(cell)] += 2;
+  EXPECT_TRUE(visits.to_vector() == serial);
+}
+
+TEST(Forall, RunsEachIterationOnce) {
+  support::for_each_seed_on_ranks(25, check_visits<1>);
+  support::for_each_seed_on_ranks(25, check_visits<2>);
+  support::for_each_seed_on_ranks(25, check_visits<3>);
+  support::for_each_seed_on_ranks(25, check_visits<4>);
+}
+
+template <int N>
+void expect_one_visit_each(const Runtime& runtime, const Point<N>& extents) {
+  Array<int, N> visits(Template<N>(runtime, extents));
+  for (const Mapping mapping : {Mapping::automatic, Mapping::flat, Mapping::mapped}) {
+    visits.fill(0);
+    forall(visits.grid(), Visit<N>{visits.view()}, {.block_size = 32, .iterations_per_thread = 1, .mapping = mapping});
+    forall(visits.grid(), Visit<N>{visits.view()}, {.mapping = mapping});
+    EXPECT_TRUE(visits.to_vector() == std::vector(visits.section().size(), 2));
+  }
+}
+
+TEST(HardCase, LaunchLimits) {
+  on_ranks(1, [](const Runtime& runtime) {
+    expect_one_visit_each<2>(runtime, {2, 131072});
+    expect_one_visit_each<2>(runtime, {131072, 2});
+    expect_one_visit_each<3>(runtime, {70000, 1, 1});
+    expect_one_visit_each<4>(runtime, {3, 70000, 1, 2});
+    expect_one_visit_each<7>(runtime, {2, 3, 2, 3, 2, 3, 2});
+  });
+}
+
+TEST(Forall, ExpandsIntoTheShadows) {
+  on_ranks(3, [](const Runtime& runtime) {
+    const Template<1> line(runtime, {9});
+    Array<int, 1> visits(line, {.shadow = 2});
+    forall(line.section().expand(1), Visit<1>{visits.view()});
+    forall(line.section().margin(Sides{2, 0}, {.clip = false}), Visit<1>{visits.view()});
+    EXPECT_EQ(support::picture(visits),
+              (std::array{"1 1|1 1 1|1 0", "1 2|1 1 1|1 0", "1 2|1 1 1|0 0"}.at(runtime.rank())));
+  });
+}
+
+TEST(Forall, RefusesBadOptionsOnEmptyRanksToo) {
+  on_ranks(2, [](const Runtime& runtime) {
+    Array<int, 1> a(Template<1>(runtime, {1}));
+    EXPECT_ERROR(forall(a.grid(), Visit<1>{a.view()}, {.block_size = 4096}), "block_size is 4096");
+    EXPECT_ERROR(forall(a.grid(), Visit<1>{a.view()}, {.iterations_per_thread = -2}), "iterations_per_thread");
+  });
+}
+
+/// Three steps of an inexact nine-point stencil. Each adds to its destination, so a cell that is updated twice shows.
+std::vector<double> smooth(const Runtime& runtime, Index n, bool overlap) {
+  const Template<2> grid(runtime, {n, n});
+  Array<double, 2> u(grid, {.shadow = 1, .boundary = Boundary::periodic()});
+  Array<double, 2> next(grid, {.shadow = 1, .boundary = Boundary::periodic()});
+  const auto start = u.view();
+  forall(grid, [=] PT_KERNEL(Index i, Index j) { start(i, j) = 1.0 / static_cast<double>(1 + i * n + j); });
+  for (int step = 0; step < 3; ++step, std::swap(u, next)) {
+    const auto in = u.read_only_view();
+    const auto out = next.view();
+    const auto body = [=]
+        PT_KERNEL(Index i, Index j) { out(i, j) += 0.1 * (in(i - 1, j - 1) + in(i + 1, j)) + 0.3 * in(i, j + 1); };
+    Exchange halo = reflect_async(u);
+    if (overlap) forall(grid.section().expand(-1), body);
+    halo.wait();
+    forall(overlap ? grid.section().margin(-1) : grid.section(), body);
+  }
+  return u.to_vector();
+}
+
+std::vector<double> smooth_serially(Index n) {
+  std::vector<double> u(n * n);
+  std::vector<double> next(n * n);
+  for (Index k = 0; k < n * n; ++k) u[k] = 1.0 / static_cast<double>(1 + k);
+  const auto in = [&](Index i, Index j) { return u[(i + n) % n * n + (j + n) % n]; };
+  for (int step = 0; step < 3; ++step, u.swap(next)) {
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < n; ++j) next[i * n + j] += 0.1 * (in(i - 1, j - 1) + in(i + 1, j)) + 0.3 * in(i, j + 1);
+    }
+  }
+  return u;
+}
+
+TEST(HardCase, NoInterior) {
+  on_ranks(4, [](const Runtime& runtime) {
+    EXPECT_EQ(smooth(runtime, 4, true), smooth_serially(4));
+    EXPECT_EQ(smooth(runtime, 4, false), smooth_serially(4));
+  });
+}
+
+TEST(Forall, GivesTheSameBitsOnEveryRankCount) {
+  for (int ranks = 1; ranks <= support::world_size(); ++ranks) {
+    on_ranks(ranks, [](const Runtime& runtime) { EXPECT_TRUE(smooth(runtime, 150, true) == smooth_serially(150)); });
+  }
+}
+
+/// Takes a while, and the compiler cannot tell that the result is `value`.
+PT_KERNEL int slowly(int value, int one) {
+  for (int k = 0; k < 300; ++k) value = value * one + (k & (one - 1));
+  return value;
+}
+
+int stale_shadow_cells(const Runtime& runtime) {
+  const Template<2> grid(runtime, {16, 16});
+  std::vector<Array<int, 2>> arrays;
+  arrays.reserve(3);
+  for (int k = 0; k < 3; ++k) arrays.emplace_back(grid, ArrayOptions{.shadow = 1, .boundary = Boundary::periodic()});
+  Array<int, 2> stale(grid, {.shadow = 1});
+  const auto count = stale.view();
+  const auto shadows = grid.section().margin(1, {.clip = false});
+  const int one = std::min(runtime.size(), 1);
+
+  for (int step = 1; step <= 200; ++step) {
+    std::vector<Exchange> flights;
+    for (auto& array : arrays) {
+      const auto a = array.view();
+      forall(grid, [=] PT_KERNEL(Index i, Index j) { a(i, j) = slowly(step, one); });
+      flights.push_back(reflect_async(array));
+    }
+    for (int k = 0; k < 3; ++k) {
+      flights[k].wait();
+      const auto a = arrays[k].view();
+      forall(shadows, [=] PT_KERNEL(Index i, Index j) { count(i, j) += a(i, j) == step ? 0 : 1; });
+    }
+  }
+  return reduce(shadows, Sum<int>{}, [=] PT_KERNEL(Index i, Index j) { return count(i, j); });
+}
+
+TEST(HardCase, MpiNeverReadsTooEarly) {
+  on_ranks(std::min(support::world_size(), 4),
+           [](const Runtime& runtime) { EXPECT_EQ(stale_shadow_cells(runtime), 0); });
+}
+
+}  // namespace forall_test

@@ -1,0 +1,222 @@
+#include "tests/simulated/gpu.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <parterre/choices.hpp>
+
+#include "gpu/backends.hpp"
+#include "gpu/vendor/library_kernels.hpp"
+
+namespace simulated {
+namespace {
+
+using namespace parterre::detail;  // NOLINT(google-build-using-namespace)
+using parterre::Dim3;
+
+constexpr int poison = 0xFB;
+
+void require(bool condition, const char* what) {
+  if (!condition) fail(parterre::Error::Kind::failure, "simulated GPU: ", what);
+}
+
+bool within(const Dim3& size, const Dim3& most) {
+  return size.x >= 1 && size.y >= 1 && size.z >= 1 && size.x <= most.x && size.y <= most.y && size.z <= most.z;
+}
+
+class LazyStream {
+ public:
+  void push(std::function<void()> work) { pending_.push_back(std::move(work)); }
+  [[nodiscard]] std::size_t end() const { return done_ + pending_.size(); }
+
+  void run_until(std::size_t position) {
+    while (done_ < position) {
+      const auto work = std::move(pending_.front());
+      pending_.pop_front();
+      ++done_;
+      work();
+    }
+  }
+
+ private:
+  std::deque<std::function<void()>> pending_;
+  std::size_t done_ = 0;
+};
+
+struct Mark {
+  std::shared_ptr<LazyStream> stream;
+  std::size_t position = 0;
+};
+
+struct Allocation {
+  std::size_t bytes;
+  MemoryKind kind;
+};
+
+class SimulatedVendor final : public Vendor {
+ public:
+  SimulatedVendor() {
+    settings.pci_bus_ids = {concat("sim:", getpid())};
+    settings.limits.warp_size = environment("SIMULATED_WARP_SIZE") == "64" ? 64 : 32;
+    settings.gpu_aware_mpi = environment("SIMULATED_GPU_AWARE_MPI") != "0";
+  }
+
+  [[nodiscard]] parterre::Backend backend() const override { return parterre::Backend::cuda; }
+  [[nodiscard]] LibraryKernels kernels() const override { return library_kernels(); }
+
+  DeviceList list_devices() override {
+    DeviceList list{{}, "the simulation has none"};
+    for (const std::string& id : settings.pci_bus_ids) {
+      list.devices.push_back({.backend = backend(),
+                              .number = static_cast<int>(list.devices.size()),
+                              .name = "simulated GPU",
+                              .pci_bus_id = id,
+                              .memory_bytes = settings.memory_bytes,
+                              .row_alignment = 128,
+                              .limits = settings.limits});
+    }
+    return list;
+  }
+
+  void select(int device) override { require(device >= 0, "no such device"); }
+
+  void* allocate(std::size_t bytes, MemoryKind kind) override {
+    require(bytes > 0, "an empty allocation");
+    if (kind == MemoryKind::device && bytes > free_bytes()) return nullptr;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, allocation_alignment, bytes + guard_bytes) != 0) return nullptr;
+    std::memset(memory, poison, bytes + guard_bytes);
+    allocations_[static_cast<const char*>(memory)] = {bytes, kind};
+    ++counters.allocations;
+    if (kind == MemoryKind::device) counters.device_bytes += bytes;
+    return memory;
+  }
+
+  void release(void* memory, MemoryKind kind) override {
+    const auto found = allocations_.find(static_cast<const char*>(memory));
+    if (found == allocations_.end() || found->second.kind != kind) die("memory was freed wrongly");
+    const std::string_view guard(found->first + found->second.bytes, guard_bytes);
+    if (guard.find_first_not_of(static_cast<char>(poison)) != std::string_view::npos) die("a write past an allocation");
+    if (kind == MemoryKind::device) counters.device_bytes -= found->second.bytes;
+    allocations_.erase(found);
+    std::free(memory);
+  }
+
+  std::size_t free_bytes() override {
+    return settings.memory_bytes - std::min(counters.device_bytes, settings.memory_bytes);
+  }
+
+  Stream create_stream() override {
+    ++counters.streams_and_events;
+    auto stream = std::make_shared<LazyStream>();
+    return streams_.emplace(stream.get(), stream).first->first;
+  }
+
+  void destroy_stream(Stream stream) override {
+    --counters.streams_and_events;
+    drain(stream);
+    streams_.erase(stream);
+  }
+
+  Event create_event() override {
+    ++counters.streams_and_events;
+    return new Mark;
+  }
+
+  void destroy_event(Event event) override {
+    --counters.streams_and_events;
+    delete static_cast<Mark*>(event);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    require(is_on_device(to, bytes) || is_on_device(from, bytes), "a copy outside device memory");
+    streams_.at(stream)->push([=] { std::memcpy(to, from, bytes); });
+  }
+
+  void zero(void* to, std::size_t bytes, Stream stream) override {
+    require(is_on_device(to, bytes), "clearing outside device memory");
+    streams_.at(stream)->push([=] { std::memset(to, 0, bytes); });
+  }
+
+  void launch(const void* kernel, const parterre::LaunchShape& shape, std::span<const void* const> arguments,
+              Stream stream) override {
+    const parterre::LaunchLimits& limits = settings.limits;
+    require(!settings.fail_launches, "a planted fault");
+    require(within(shape.grid, limits.max_grid), "the grid is empty or too large");
+    require(
+        within(shape.block, limits.max_block) && shape.block.x * shape.block.y * shape.block.z <= limits.max_block_size,
+        "the block is empty or too large");
+    ++counters.launches;
+    streams_.at(stream)->push(
+        [shape, width = limits.warp_size, thread = (*static_cast<const Binder*>(kernel))(arguments)] {
+          warp_size = static_cast<int>(width);
+          run_grid(shape, thread);
+        });
+  }
+
+  void record(Event event, Stream stream) override {
+    *static_cast<Mark*>(event) = {streams_.at(stream), streams_.at(stream)->end()};
+  }
+
+  void stream_wait(Stream stream, Event event) override {
+    streams_.at(stream)->push([mark = *static_cast<Mark*>(event)] { mark.stream->run_until(mark.position); });
+  }
+
+  void finish_stream(Stream stream) override {
+    if (!settings.ignore_stream_waits) drain(stream);
+  }
+
+  void finish_device() override {
+    for (const auto& entry : streams_) drain(entry.first);
+  }
+
+  [[nodiscard]] bool is_on_device(const void* address, std::size_t bytes) const {
+    const auto* const first = static_cast<const char*>(address);
+    auto found = allocations_.upper_bound(first);
+    if (found == allocations_.begin()) return false;
+    --found;
+    return found->second.kind == MemoryKind::device && first + bytes <= found->first + found->second.bytes;
+  }
+
+  Settings settings;
+  Counters counters;
+
+ private:
+  static constexpr std::size_t guard_bytes = 64;
+
+  /// For faults in calls whose exceptions the library ignores.
+  [[noreturn]] static void die(const char* what) {
+    std::fprintf(stderr, "simulated GPU: %s\n", what);
+    std::abort();
+  }
+
+  void drain(Stream stream) { streams_.at(stream)->run_until(streams_.at(stream)->end()); }
+
+  std::map<const char*, Allocation> allocations_;
+  std::map<Stream, std::shared_ptr<LazyStream>> streams_;
+};
+
+SimulatedVendor& install() {
+  const auto vendor = std::make_shared<SimulatedVendor>();
+  installed_vendor() = vendor;
+  return *vendor;
+}
+
+SimulatedVendor& vendor = install();
+
+}  // namespace
+
+Settings& settings() { return vendor.settings; }
+const Counters& counters() { return vendor.counters; }
+bool is_device_memory(const void* address) { return vendor.is_on_device(address, 1); }
+
+}  // namespace simulated
+
+/// Takes the place of MPI's own answer.
+extern "C" int MPIX_Query_cuda_support() {  // NOLINT(readability-identifier-naming)
+  return simulated::settings().gpu_aware_mpi ? 1 : 0;
+}

@@ -1,0 +1,26 @@
+// Runs the threads of a launch as fibers.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <parterre/gpu/launch.hpp>
+
+namespace simulated {
+
+// NOLINTBEGIN(readability-identifier-naming): CUDA's names
+inline parterre::Dim3 threadIdx;
+inline parterre::Dim3 blockIdx;
+inline parterre::Dim3 blockDim;
+inline parterre::Dim3 gridDim;
+// NOLINTEND(readability-identifier-naming)
+inline int warp_size = 32;
+
+/// Blocks run last to first. Aborts if threads wait at a barrier or shuffle that others of their group never reach.
+void run_grid(const parterre::LaunchShape& shape, const std::function<void()>& thread);
+
+void block_barrier();
+
+/// The word of the lane that is `lanes` higher, or the caller's own beyond the end of the warp.
+std::uint64_t shuffle_down(std::uint64_t word, int lanes);
+
+}  // namespace simulated

@@ -1,0 +1,70 @@
+#include "tests/support/spy.hpp"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+
+namespace support {
+
+// Per thread, so that the helper threads of MPI and of drivers neither race nor count.
+Spy& spy() {
+  static thread_local union Immortal {
+    Spy value{};
+    Immortal() {}
+    ~Immortal() {}
+  } state;
+  return state.value;
+}
+
+}  // namespace support
+
+using support::spy;
+
+void* operator new(std::size_t bytes) {
+  void* const block = std::malloc(std::max<std::size_t>(bytes, 1));
+  if (block == nullptr) throw std::bad_alloc();
+  ++spy().heap_allocations;
+  ++spy().live_heap_blocks;
+  return block;
+}
+
+void operator delete(void* block) noexcept {
+  if (block != nullptr) --spy().live_heap_blocks;
+  std::free(block);
+}
+
+void operator delete(void* block, std::size_t /*bytes*/) noexcept { operator delete(block); }
+
+// NOLINTBEGIN(readability-identifier-naming)
+int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  ++spy().sends;
+  spy().longest_send = std::max(spy().longest_send, count);
+  spy().highest_tag = std::max(spy().highest_tag, tag);
+  if (spy().on_buffer) spy().on_buffer(buf);
+  return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+
+int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request* request) {
+  if (spy().on_buffer) spy().on_buffer(buf);
+  return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
+}
+
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {
+  ++spy().live_communicators;
+  return PMPI_Comm_dup(comm, newcomm);
+}
+
+int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
+  ++spy().live_communicators;
+  if (spy().pretended_host >= 0) return PMPI_Comm_split(comm, spy().pretended_host, key, newcomm);
+  return PMPI_Comm_split_type(comm, split_type, key, info, newcomm);
+}
+
+int MPI_Comm_free(MPI_Comm* comm) {
+  --spy().live_communicators;
+  return PMPI_Comm_free(comm);
+}
+// NOLINTEND(readability-identifier-naming)
