@@ -14,6 +14,7 @@ target_link_libraries(parterre_app PUBLIC Parterre::parterre PRIVATE CLI11::CLI1
 target_compile_options(parterre_app PRIVATE -O1)
 parterre_warnings(parterre_app)
 
+add_custom_target(apps)
 foreach(app heat himeno info)
   add_executable(parterre-${app})
   parterre_device_sources(parterre-${app} ${app}.cpp)
@@ -24,6 +25,7 @@ foreach(app heat himeno info)
     target_compile_options(parterre-${app} PRIVATE
       "$<$<COMPILE_LANGUAGE:CXX>:-march=native>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-march=native>")
   endif()
+  add_dependencies(apps parterre-${app})
   install(TARGETS parterre-${app})
 endforeach()
 

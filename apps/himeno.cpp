@@ -58,14 +58,16 @@ struct Sweep {
   pt::View<float, 3> next;
 
   PT_KERNEL double operator()(Index i, Index j, Index k) const {
-    const float s = a0(i, j, k) * p(i + 1, j, k) + a1(i, j, k) * p(i, j + 1, k) + a2(i, j, k) * p(i, j, k + 1) +
-                    b0(i, j, k) * (p(i + 1, j + 1, k) - p(i + 1, j - 1, k) - p(i - 1, j + 1, k) + p(i - 1, j - 1, k)) +
-                    b1(i, j, k) * (p(i, j + 1, k + 1) - p(i, j - 1, k + 1) - p(i, j + 1, k - 1) + p(i, j - 1, k - 1)) +
-                    b2(i, j, k) * (p(i + 1, j, k + 1) - p(i - 1, j, k + 1) - p(i + 1, j, k - 1) + p(i - 1, j, k - 1)) +
-                    c0(i, j, k) * p(i - 1, j, k) + c1(i, j, k) * p(i, j - 1, k) + c2(i, j, k) * p(i, j, k - 1) +
-                    wrk1(i, j, k);
+    const Index at = a0.offset(i, j, k);  // the coefficients are all laid out alike
+    const float s =
+        a0.at_offset(at) * p(i + 1, j, k) + a1.at_offset(at) * p(i, j + 1, k) + a2.at_offset(at) * p(i, j, k + 1) +
+        b0.at_offset(at) * (p(i + 1, j + 1, k) - p(i + 1, j - 1, k) - p(i - 1, j + 1, k) + p(i - 1, j - 1, k)) +
+        b1.at_offset(at) * (p(i, j + 1, k + 1) - p(i, j - 1, k + 1) - p(i, j + 1, k - 1) + p(i, j - 1, k - 1)) +
+        b2.at_offset(at) * (p(i + 1, j, k + 1) - p(i - 1, j, k + 1) - p(i + 1, j, k - 1) + p(i - 1, j, k - 1)) +
+        c0.at_offset(at) * p(i - 1, j, k) + c1.at_offset(at) * p(i, j - 1, k) + c2.at_offset(at) * p(i, j, k - 1) +
+        wrk1.at_offset(at);
     const float centre = p(i, j, k);
-    const float change = (s * a3(i, j, k) - centre) * bnd(i, j, k);
+    const float change = (s * a3.at_offset(at) - centre) * bnd.at_offset(at);
     next(i, j, k) = centre + 0.8F * change;
     return static_cast<double>(change) * static_cast<double>(change);
   }

@@ -67,9 +67,9 @@ parterre_python_test(endings test_endings)
 
 if(PARTERRE_BUILD_APPS)
   parterre_python_test(apps.command_line test_command_line ENVIRONMENT PARTERRE_BACKEND=host)
-  parterre_python_test(apps.host test_himeno test_heat ENVIRONMENT PARTERRE_BACKEND=host)
+  parterre_python_test(apps.host test_himeno test_heat test_examples ENVIRONMENT PARTERRE_BACKEND=host)
   if(PARTERRE_DEVICE_COMPILER)
-    parterre_python_test(apps.cuda test_himeno test_heat MAY_SKIP
+    parterre_python_test(apps.cuda test_himeno test_heat test_examples MAY_SKIP
                          ENVIRONMENT PARTERRE_BACKEND=cuda SKIP_WITHOUT_DEVICE=1)
   endif()
 endif()

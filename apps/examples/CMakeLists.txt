@@ -1,6 +1,14 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/examples")
 
-add_executable(laplace_loops)
-parterre_device_sources(laplace_loops laplace_loops.cpp)
-target_link_libraries(laplace_loops PRIVATE Parterre::parterre)
-parterre_warnings(laplace_loops)
+set(examples laplace_loops.cpp overlap.cpp)
+if(PARTERRE_DEVICE_COMPILER)
+  list(APPEND examples own_kernel.cu)
+endif()
+
+foreach(file IN LISTS examples)
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(${name})
+  parterre_device_sources(${name} ${file})
+  target_link_libraries(${name} PRIVATE Parterre::parterre)
+  parterre_warnings(${name})
+endforeach()

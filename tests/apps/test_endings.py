@@ -27,7 +27,9 @@ class Endings(unittest.TestCase):
                 self.expect_failure(f"caught-{ending}", "caught: the boiler burst", "parterre: rank 2: ")
 
     def test_an_error_that_main_swallows(self):
-        self.expect_failure("swallowed-error", "parterre: rank 2: ", 'the index -7 is out of range in dimension 0 of array "u"')
+        self.expect_failure(
+            "swallowed-error", "parterre: rank 2: ", 'the index -7 is out of range in dimension 0 of array "u"'
+        )
 
     def test_an_exception_from_a_loop_body(self):
         self.expect_failure("thrown-by-a-body", "parterre: rank 2: the boiler burst")

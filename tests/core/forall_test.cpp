@@ -1,6 +1,7 @@
 // Built by the device compiler. nvcc allows its lambdas only in plain functions, so the tests call those.
 #include <parterre/parterre.hpp>
 
+#include "core/context.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/ranks.hpp"
@@ -73,6 +74,33 @@ TEST(HardCase, LaunchLimits) {
     expect_one_visit_each<7>(runtime, {2, 3, 2, 3, 2, 3, 2});
   });
 }
+
+#if defined(PT_DEVICE_COMPILER)
+template <class Threads>
+__global__ void own_kernel(Threads threads, Visit<2> visit) {
+  threads.for_each(this_thread(), visit);
+}
+
+template <class Threads>
+void launch_own_kernel(const Runtime& runtime, Array<int, 2>& visits) {
+  const Section<2> section = visits.grid().section({1, 9, 2}, {39, 0, -1});
+  const Threads threads({section.local_range(0), section.local_range(1)}, runtime.launch_limits());
+  const Visit<2> visit{visits.view()};
+  context_of(runtime)->queue->launch(PT_KERNEL_ENTRY(own_kernel<Threads>), threads.shape(),
+                                     std::array<const void*, 2>{&threads, &visit});
+}
+
+TEST(ThreadMapping, WorksInAHandWrittenKernel) {
+  on_ranks(1, [](const Runtime& runtime) {
+    if (runtime.backend() == Backend::host) GTEST_SKIP() << "needs a GPU";
+    Array<int, 2> visits(Template<2>(runtime, {9, 40}));
+    launch_own_kernel<FlatThreads<2>>(runtime, visits);
+    launch_own_kernel<MappedThreads<2>>(runtime, visits);
+    const std::vector<int> counts = visits.to_vector();
+    for (int k = 0; k < 9 * 40; ++k) EXPECT_EQ(counts[k], k / 40 % 2 == 1 && k % 40 > 0 ? 2 : 0);
+  });
+}
+#endif
 
 TEST(Forall, ExpandsIntoTheShadows) {
   on_ranks(3, [](const Runtime& runtime) {

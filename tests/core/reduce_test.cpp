@@ -14,7 +14,7 @@ using support::on_ranks;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 template <class T>
-std::tuple<T, T, T> sum_min_max(const Runtime& runtime, const std::vector<T>& numbers, Slice slice = all) {
+std::tuple<T, T, T> sum_min_max(const Runtime& runtime, const std::vector<T>& numbers, Slice slice = parterre::all) {
   Array<T, 1> array(Template<1>(runtime, {numbers.size()}));
   array.assign(numbers);
   const auto a = array.read_once_view();

@@ -36,9 +36,18 @@ class View {
 
   template <std::integral... Indices>
   PT_KERNEL PT_INLINE T& operator()(Indices... index) const {
-    static_assert(sizeof...(Indices) == N, "a view takes one index per dimension");
-    return data_[offset(std::make_integer_sequence<int, N>{}, index...)];
+    return data_[offset(index...)];
   }
+
+  /// A cell's distance from data(). It is the same in all arrays of one template, shadow and element size, so a body
+  /// with many of those can compute it once, which saves a GPU registers.
+  template <std::integral... Indices>
+  [[nodiscard]] PT_KERNEL PT_INLINE Index offset(Indices... index) const {
+    static_assert(sizeof...(Indices) == N, "a view takes one index per dimension");
+    return weighted_sum(std::make_integer_sequence<int, N>{}, index...);
+  }
+
+  [[nodiscard]] PT_KERNEL PT_INLINE T& at_offset(Index offset) const { return data_[offset]; }
 
   /// The first stored cell, shadows included.
   [[nodiscard]] PT_KERNEL T* data() const { return data_; }
@@ -52,8 +61,8 @@ class View {
   friend class View;
 
   template <int... D, class... Indices>
-  [[nodiscard]] PT_KERNEL PT_INLINE Index offset(std::integer_sequence<int, D...> /*dimensions*/,
-                                                 Indices... index) const {
+  [[nodiscard]] PT_KERNEL PT_INLINE Index weighted_sum(std::integer_sequence<int, D...> /*dimensions*/,
+                                                       Indices... index) const {
     return (origin_ + ... + (static_cast<Index>(index) * (D == N - 1 ? 1 : acc_[D])));
   }
 
@@ -73,7 +82,16 @@ class LoadingView {
 
   template <std::integral... Indices>
   PT_KERNEL PT_INLINE T operator()(Indices... index) const {
-    return load_unchanging<reuse>(&view_(index...));
+    return at_offset(offset(index...));
+  }
+
+  template <std::integral... Indices>
+  [[nodiscard]] PT_KERNEL PT_INLINE Index offset(Indices... index) const {
+    return view_.offset(index...);
+  }
+
+  [[nodiscard]] PT_KERNEL PT_INLINE T at_offset(Index offset) const {
+    return load_unchanging<reuse>(&view_.at_offset(offset));
   }
 
  private:

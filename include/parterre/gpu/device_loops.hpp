@@ -50,18 +50,22 @@ __device__ PT_INLINE void reduce_block(const Reducer& reducer, typename Reducer:
   __syncthreads();
   if (thread != 0) return;
   const unsigned warps = blockDim.x * blockDim.y * blockDim.z / warp_size;
+  PT_NO_UNROLL
   for (unsigned warp = 1; warp < warps; ++warp) {
     value = reducer.combine(value, reinterpret_cast<const Value*>(warp_totals)[warp]);
   }
   *total = value;
 }
 
-template <int N, bool Dense, class Visit>
+/// A body that captures more than about four views has enough loads in flight already, and unrolling it would only
+/// cost registers.
+template <int N, bool Dense, class Body, class Visit>
 __device__ PT_INLINE void visit_own(const MappedPlan& plan, Visit& visit) {
-  visit_mapped<N, Dense>(plan, this_thread(), visit);
+  constexpr bool light = sizeof(Body) <= 4 * (2 * N + 3) * sizeof(Index);
+  visit_mapped<N, Dense, Dense && light ? dense_unroll : 1>(plan, this_thread(), visit);
 }
 
-template <int N, bool Dense, class Visit>
+template <int N, bool Dense, class Body, class Visit>
 __device__ PT_INLINE void visit_own(const FlatPlan& plan, Visit& visit) {
   visit_flat<N>(plan, this_thread(), visit);
 }
@@ -69,7 +73,7 @@ __device__ PT_INLINE void visit_own(const FlatPlan& plan, Visit& visit) {
 // A body is always a parameter of its own: nvcc gives a lambda different sizes on the host and on the device.
 template <int N, bool Dense, class Plan, class Body>
 __global__ void forall_kernel(const Plan plan, const Body body) {
-  visit_own<N, Dense>(plan, body);
+  visit_own<N, Dense, Body>(plan, body);
 }
 
 template <class Reducer, class Body>
@@ -89,7 +93,7 @@ template <int N, bool Dense, class Plan, class Reducer, class Body>
 __global__ void reduce_kernel(const Plan plan, const Body body, const Reducer reducer,
                               const typename Reducer::Value identity, typename Reducer::Value* partials) {
   Accumulate<Reducer, Body> accumulate{&reducer, &body, identity};
-  visit_own<N, Dense>(plan, accumulate);
+  visit_own<N, Dense, Body>(plan, accumulate);
   reduce_block(reducer, accumulate.value, partials + linear_block(plan.shape, this_thread()));
 }
 

@@ -118,7 +118,7 @@ inline constexpr int dense_unroll = 4;
 
 /// `Dense` promises steps of 1 and, above one dimension, a walk stride of 1. The compiler then sees that unrolled
 /// iterations read the same neighbours, and can issue their loads together.
-template <int N, bool Dense, class Visit>
+template <int N, bool Dense, int Unroll, class Visit>
 PT_KERNEL PT_INLINE void visit_mapped(const MappedPlan& plan, const ThreadId& id, Visit& visit) {
   constexpr auto dimensions = std::make_integer_sequence<int, N>{};
   std::uint32_t tile = id.block.y * plan.shape.grid.x + id.block.x;
@@ -147,12 +147,12 @@ PT_KERNEL PT_INLINE void visit_mapped(const MappedPlan& plan, const ThreadId& id
       --left;
     }
   }
-  if constexpr (Dense) {
+  if constexpr (Unroll > 1) {
     PT_NO_UNROLL
-    for (; left >= dense_unroll && k + (dense_unroll - 1) * stride < walk.count; left -= dense_unroll) {
+    for (; left >= Unroll && k + (Unroll - 1) * stride < walk.count; left -= Unroll) {
       PT_UNROLL
-      for (int r = 0; r < dense_unroll; ++r, k += stride) {
-        index[0] = walk.begin + k;
+      for (int r = 0; r < Unroll; ++r, k += stride) {
+        index[0] = walk.begin + (Dense ? k : k * walk.step);
         visit_at(visit, index, dimensions);
       }
     }
@@ -204,7 +204,7 @@ class MappedThreads {
 
   template <class Visit>
   PT_KERNEL PT_INLINE void for_each(const ThreadId& id, Visit&& visit) const {
-    detail::visit_mapped<N, false>(plan_, id, visit);
+    detail::visit_mapped<N, false, 1>(plan_, id, visit);
   }
 
  private:

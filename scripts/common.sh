@@ -1,0 +1,74 @@
+# What the scripts share. Their messages go to standard error, so that an application's output stays clean.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=${PARTERRE_BUILD_DIR:-$root/build}
+
+say() { echo "parterre: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# Installs those of the Debian packages that are missing; without root, lists them and stops.
+install_packages() {
+  have dpkg-query || return 0 # elsewhere, CMake names what is missing
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || die "packages are missing; install them with: sudo apt-get install ${missing[*]}"
+  say "installing ${missing[*]}"
+  apt-get update -qq >&2 || say "could not refresh the package lists; trying those at hand"
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >&2
+}
+
+# A compiler, CMake or MPI that is on the PATH already, from a cluster's modules for instance, is used as it is.
+install_build_packages() {
+  local packages=(libhwloc-dev libcli11-dev nlohmann-json3-dev libgtest-dev)
+  have "${CXX:-g++}" || packages+=(g++)
+  have cmake || packages+=(cmake)
+  have ninja || have make || packages+=(ninja-build)
+  have python3 || packages+=(python3)
+  # Debian's mpicxx comes without the headers, so only its package can vouch for it.
+  if ! have mpicxx || ! have mpirun || [[ $(realpath "$(command -v mpicxx)") == /usr/bin/opal_wrapper ]]; then
+    packages+=(openmpi-bin libopenmpi-dev)
+  fi
+  install_packages "${packages[@]}"
+}
+
+gpu_count() {
+  local count visible
+  count=$({ nvidia-smi -L 2>/dev/null || true; } | grep -c '^GPU ' || true)
+  if [[ -v CUDA_VISIBLE_DEVICES ]]; then
+    visible=$(tr ',' '\n' <<<"$CUDA_VISIBLE_DEVICES" | grep -c '^[^-]' || true)
+    ((visible >= count)) || count=$visible
+  fi
+  echo "$count"
+}
+
+built_with_cuda() { grep -q '^PARTERRE_DEVICE_COMPILER:INTERNAL=.' "$build_dir/CMakeCache.txt"; }
+
+# Builds the given targets. With no GPU in sight the host compiler builds the loops, because it makes faster CPU code.
+build() {
+  install_build_packages
+  local cuda=OFF log
+  (($(gpu_count) == 0)) || cuda=AUTO
+  if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+  log=$(cmake -S "$root" -B "$build_dir" "-DPARTERRE_CUDA=${PARTERRE_CUDA:-$cuda}" -DPARTERRE_NATIVE=ON 2>&1) ||
+    die "configuring failed:"$'\n'"$log"
+  if [[ ${PARTERRE_CUDA:-$cuda} == AUTO ]] && ! built_with_cuda; then
+    say "this machine has a GPU but no CUDA Toolkit 12 or newer, so the CPU is used; put nvcc on the PATH to change that"
+  fi
+  cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+}
+
+# Lets Open MPI 4 and 5 run as root and with more ranks than cores.
+allow_any_launch() {
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+}
