@@ -47,5 +47,8 @@ function(_parterre_add_device_sources target)
   if(architectures STREQUAL "architectures-NOTFOUND")
     set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
   endif()
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>")
+  # A kernel may call constexpr functions such as std::max. Any other call of a host function must be an error: nvcc
+  # only warns, and drops the code.
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr;--diag-error=20011,20014>")
 endfunction()

@@ -72,7 +72,7 @@ void Attendance::leave(bool by_exception) {
 bool Attendance::try_close() {
   check_predecessor();
   reap_adopted();
-  if (!all_complete(farewell_) || receive_ != MPI_REQUEST_NULL || stranded_since_ || !adopted_.empty()) return false;
+  if (!all_complete(farewell_) || !predecessor_has_left() || stranded_since_ || !adopted_.empty()) return false;
   MPI_Comm_free(&work_);
   MPI_Comm_free(&control_);
   return true;

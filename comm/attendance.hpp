@@ -47,6 +47,9 @@ class Attendance {
   [[nodiscard]] bool has_left() const { return left_; }
   [[nodiscard]] bool left_by_exception() const { return by_exception_; }
 
+  /// Unlike the barrier, this needs no MPI calls from a predecessor that has left and gone on with other work.
+  [[nodiscard]] bool predecessor_has_left() const { return receive_ == MPI_REQUEST_NULL; }
+
   /// After leave(): frees the communicators and returns true if every rank has left.
   bool try_close();
 

@@ -34,10 +34,13 @@ void close_finished(Process& state) {
 void close_all(int exit_status) {
   Process& state = process();
   const std::scoped_lock lock(state.mutex);
-  for (const auto& attendance : state.open) attendance->leave(false);
+  for (const auto& attendance : state.open) attendance->leave(std::current_exception() != nullptr);
   const auto start = Clock::now();
   for (close_finished(state); !state.open.empty(); close_finished(state)) {
-    const bool threw = std::ranges::any_of(state.open, &Attendance::left_by_exception);
+    // Unless all ranks threw, one that did has a predecessor that did not.
+    const bool threw = std::ranges::any_of(state.open, [](const auto& attendance) {
+      return attendance->left_by_exception() && !attendance->predecessor_has_left();
+    });
     const auto waited = Clock::now() - start;
     if ((threw || exit_status != 0) && waited > failure_grace) {
       const char* const error = latest_error().data();

@@ -71,7 +71,7 @@ std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> owner, std
 
 const std::shared_ptr<ArrayState>& checked(const std::shared_ptr<ArrayState>& state) {
   if (!state) misuse("an array was used after it was moved from; use the array that it was moved to");
-  return state;
+  return state;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass a member
 }
 
 const std::shared_ptr<TemplateState>& template_of(const ArrayState& array) { return array.owner; }

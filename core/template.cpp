@@ -49,6 +49,13 @@ int owner_of(const TemplateState& state, const Dims<Index>& index) {
   return state.distribution.owners(resolve_index(index, extents_of(state), label)).front();
 }
 
+int checked_dimension(int dimension, int dimensions) {
+  if (dimension < 0 || dimension >= dimensions) {
+    misuse("there is no dimension ", dimension, "; dimensions count from 0 to ", dimensions - 1, " here");
+  }
+  return dimension;
+}
+
 Box select(const TemplateState& owner, const Dims<Slice>& slices) {
   return resolve_section(slices, extents_of(owner), label);
 }

@@ -83,6 +83,8 @@ class Device : public std::enable_shared_from_this<Device> {
   [[nodiscard]] MemoryUse memory_use() const { return use_; }
 
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
+  /// Below the device's limit for a kernel that needs many registers.
+  [[nodiscard]] virtual unsigned max_block_size(const void* /*kernel*/) { return info_.limits.max_block_size; }
   virtual std::unique_ptr<Queue> make_queue() = 0;
   /// The table is ready for any queue when this returns.
   virtual std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, Queue& queue) = 0;

@@ -98,7 +98,7 @@ FastDivisor make_divisor(std::uint32_t divisor) {
 
 Dim3 linear_grid(Index blocks, const LaunchLimits& limits) {
   if (blocks == 0) return {0, 1, 1};
-  const Index rows = ceil_div<Index>(blocks, limits.max_grid.x);
+  const auto rows = ceil_div<Index>(blocks, limits.max_grid.x);
   if (rows > limits.max_grid.y) {
     misuse("a launch of ", blocks, " blocks exceeds the device's grid; raise block_size or iterations_per_thread");
   }
@@ -169,7 +169,7 @@ const LaunchShape& LoopLaunch::shape() const {
 }
 
 LoopLaunch plan_loop(const Box& loop, Index aligned_index, const LaunchLimits& limits, const LoopOptions& options) {
-  const unsigned threads =
+  const auto threads =
       round_up<unsigned>(options.block_size > 0 ? options.block_size : default_block_size, limits.warp_size);
   const Dim3 block = choose_block(loop, threads, limits);
   const bool suits_mapped = busy_share(loop, block) > 0.5 && cell_count(loop) / threads < max_tiles / 4;

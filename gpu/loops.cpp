@@ -24,6 +24,19 @@ const void* plan_argument(const LoopLaunch& launch) {
   return std::visit([](const auto& plan) -> const void* { return &plan; }, launch.plan);
 }
 
+/// Lowers the block size to what the body's registers allow. The default size suits any kernel.
+LoopLaunch plan_piece(Device& device, const Box& piece, const LocalLoop& loop, const LoopKernels& kernels) {
+  const LaunchLimits& limits = device.info().limits;
+  LoopOptions options = loop.options;
+  if (options.block_size > static_cast<int>(default_block_size)) {
+    for (const void* kernel : {kernels.dense, kernels.mapped, kernels.flat}) {
+      const unsigned most = device.max_block_size(kernel) / limits.warp_size * limits.warp_size;
+      options.block_size = std::min(options.block_size, static_cast<int>(most));
+    }
+  }
+  return plan_loop(piece, loop.aligned_index, limits, options);
+}
+
 Index block_count(const LoopLaunch& launch) { return Index{launch.shape().grid.x} * launch.shape().grid.y; }
 
 }  // namespace
@@ -37,13 +50,13 @@ void check_loop(const Device& device, const LoopKernels& kernels, const LoopOpti
   }
 }
 
-void run_forall(const Device& device, Queue& queue, const LocalLoop& loop, const ErasedForall& body) {
+void run_forall(Device& device, Queue& queue, const LocalLoop& loop, const ErasedForall& body) {
   for (const Box& piece : loop.pieces) {
     if (device.is_host()) {
       for_each_tile(piece, device.info().host_threads,
                     [&](int /*thread*/, const Box& tile) { body.run_tile(body.body, tile.begin()); });
     } else {
-      const LoopLaunch launch = plan_loop(piece, loop.aligned_index, device.info().limits, loop.options);
+      const LoopLaunch launch = plan_piece(device, piece, loop, body.kernels);
       queue.launch(kernel_for(launch, body.kernels), launch.shape(), std::array{plan_argument(launch), body.body});
     }
   }
@@ -84,7 +97,7 @@ void LocalReduction::add_on_gpu(Device& device, Queue& queue, const LocalLoop& l
   std::vector<LoopLaunch> launches;
   Index partial_count = 0;
   for (const Box& piece : loop.pieces) {
-    launches.push_back(plan_loop(piece, loop.aligned_index, device.info().limits, loop.options));
+    launches.push_back(plan_piece(device, piece, loop, body.kernels));
     partial_count += block_count(launches.back());
   }
   partials_.reserve(device, partial_count * reducer_.value_bytes);
@@ -99,8 +112,8 @@ void LocalReduction::add_on_gpu(Device& device, Queue& queue, const LocalLoop& l
     next_partial += block_count(launch) * reducer_.value_bytes;
   }
 
-  const auto blocks = static_cast<unsigned>(std::min<Index>(ceil_div(partial_count, partials_per_fold_block),
-                                                            std::min(max_totals, device.info().limits.max_grid.x)));
+  const auto blocks = static_cast<unsigned>(std::min(
+      {ceil_div(partial_count, partials_per_fold_block), Index{max_totals}, Index{device.info().limits.max_grid.x}}));
   const void* const partials = partials_.address();
   const void* const totals = totals_.address();
   queue.launch(body.fold_kernel, {{blocks, 1, 1}, {default_block_size, 1, 1}},

@@ -22,7 +22,7 @@ struct LocalLoop {
 /// every rank gets the same verdict.
 void check_loop(const Device& device, const LoopKernels& kernels, const LoopOptions& options);
 
-void run_forall(const Device& device, Queue& queue, const LocalLoop& loop, const ErasedForall& body);
+void run_forall(Device& device, Queue& queue, const LocalLoop& loop, const ErasedForall& body);
 
 /// The running result of reduction loops on one device. It can be reused, with any operators, after start().
 class LocalReduction {

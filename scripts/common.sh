@@ -62,7 +62,7 @@ build() {
   log=$(cmake -S "$root" -B "$build_dir" "-DPARTERRE_CUDA=${PARTERRE_CUDA:-$cuda}" -DPARTERRE_NATIVE=ON 2>&1) ||
     die "configuring failed:"$'\n'"$log"
   if [[ ${PARTERRE_CUDA:-$cuda} == AUTO ]] && ! built_with_cuda; then
-    say "this machine has a GPU but no CUDA Toolkit 12 or newer, so the CPU is used; put nvcc on the PATH to change that"
+    say "the GPU is not used: $(sed -n 's/.*host only, as //p' <<<"$log")"
   fi
   cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
 }
@@ -72,3 +72,5 @@ allow_any_launch() {
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 }
+
+source_files() { git -C "$root" ls-files --cached --others --exclude-standard "$@"; }

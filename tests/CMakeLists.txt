@@ -60,6 +60,12 @@ if(PARTERRE_DEVICE_COMPILER)
   endforeach()
 endif()
 
+parterre_must_not_compile(TOO_FEW_INDICES "a view takes one index per dimension")
+parterre_must_not_compile(BODY_OF_ANOTHER_RANK "must take one pt::Index per dimension")
+if(PARTERRE_DEVICE_COMPILER)
+  parterre_must_not_compile(MISSING_PT_KERNEL "error: calling a __host__ function")
+endif()
+
 add_executable(endings)
 parterre_test_code(endings apps/endings.cpp)
 target_link_libraries(endings PRIVATE Parterre::parterre)

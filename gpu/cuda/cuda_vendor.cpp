@@ -11,7 +11,6 @@ const char* advice(cudaError_t status) {
   switch (status) {
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorUnsupportedPtxVersion: return "; rebuild for this GPU with -DCMAKE_CUDA_ARCHITECTURES=native";
-    case cudaErrorLaunchOutOfResources: return "; the body needs too many registers for its block, so lower block_size";
     case cudaErrorIllegalAddress:
     case cudaErrorMisalignedAddress:
       return "; an earlier kernel probably used an index outside the rank's cells and shadows, or host memory";
@@ -21,7 +20,8 @@ const char* advice(cudaError_t status) {
 }
 
 void check(cudaError_t status, const char* action) {
-  if (status == cudaSuccess) return;
+  // The runtime may unload before arrays with static lifetime are destroyed, and then has nothing left to free.
+  if (status == cudaSuccess || status == cudaErrorCudartUnloading) return;
   cudaGetLastError();  // so that the program's own checks do not find it again
   fail(Error::Kind::failure, "CUDA failed to ", action, ": ", cudaGetErrorString(status), advice(status));
 }
@@ -116,6 +116,12 @@ class CudaVendor final : public Vendor {
 
   void zero(void* to, std::size_t bytes, Stream stream) override {
     check(cudaMemsetAsync(to, 0, bytes, as_stream(stream)), "clear memory");
+  }
+
+  unsigned max_block_size(const void* kernel) override {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel), "describe a kernel");
+    return attributes.maxThreadsPerBlock;
   }
 
   void launch(const void* kernel, const LaunchShape& shape, std::span<const void* const> arguments,

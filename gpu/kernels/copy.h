@@ -1,5 +1,9 @@
 // Pack, unpack and fill. Neighbouring threads move neighbouring words, and each thread has several loads in flight.
 
+#define PT_EACH_WORD \
+  PT_UNROLL          \
+  for (int k = 0; k < pt_words_per_thread; ++k)
+
 // Declares `taken`, the number of words that this thread moves, and their byte offsets `from_at` and `to_at`.
 // A macro, because OpenCL gives a region in a table and one in an argument different types.
 #define PT_LOCATE_WORDS(region)                                                                           \
@@ -8,7 +12,7 @@
   pt_long from_at[pt_words_per_thread];                                                                   \
   pt_long to_at[pt_words_per_thread];                                                                     \
   int taken = 0;                                                                                          \
-  PT_EACH_WORD(k) {                                                                                       \
+  PT_EACH_WORD {                                                                                          \
     const pt_long word = first + (pt_long)k * pt_copy_block_size;                                         \
     if (word < (region).words) taken = k + 1;                                                             \
     rest[k] = word;                                                                                       \
@@ -18,7 +22,7 @@
   PT_NO_UNROLL                                                                                            \
   for (int d = 0; d < (region).dimensions; ++d) {                                                         \
     const pt_ulong count = (region).counts[d];                                                            \
-    PT_EACH_WORD(k) {                                                                                     \
+    PT_EACH_WORD {                                                                                        \
       const pt_ulong outer = d + 1 < (region).dimensions ? rest[k] / count : 0;                           \
       const pt_long at = (pt_long)(rest[k] - outer * count);                                              \
       from_at[k] += at * (region).from_strides[d];                                                        \
@@ -27,15 +31,13 @@
     }                                                                                                     \
   }
 
-#define PT_EACH_WORD(k) \
-  PT_UNROLL             \
-  for (int k = 0; k < pt_words_per_thread; ++k)
-
-#define PT_MOVE_WORDS(Word)                                                                           \
-  {                                                                                                   \
-    Word held[pt_words_per_thread];                                                                   \
-    PT_EACH_WORD(k) held[k] = *(PT_GLOBAL const Word*)(from + (k < taken ? from_at[k] : from_at[0])); \
-    PT_EACH_WORD(k) if (k < taken) * (PT_GLOBAL Word*)(to + to_at[k]) = held[k];                      \
+#define PT_MOVE_WORDS(Word)                                                                            \
+  {                                                                                                    \
+    Word held[pt_words_per_thread];                                                                    \
+    PT_EACH_WORD { held[k] = *(PT_GLOBAL const Word*)(from + (k < taken ? from_at[k] : from_at[0])); } \
+    PT_EACH_WORD {                                                                                     \
+      if (k < taken) *(PT_GLOBAL Word*)(to + to_at[k]) = held[k];                                      \
+    }                                                                                                  \
   }
 
 PT_DEVICE void pt_move_words(int word_bytes, int taken, PT_GLOBAL const char* from, const pt_long* from_at,
@@ -69,7 +71,7 @@ PT_ENTRY void pt_copy_region(PT_BY_VALUE pt_region region, PT_GLOBAL const char*
 PT_ENTRY void pt_fill_region(PT_BY_VALUE pt_region region, pt_ulong low, pt_ulong high, PT_GLOBAL char* to) {
   PT_LOCATE_WORDS(region)
   const pt_word16 value = {low, high};
-  PT_EACH_WORD(k) {
+  PT_EACH_WORD {
     if (k >= taken) return;
     PT_GLOBAL char* word = to + to_at[k];
     switch (region.word_bytes) {

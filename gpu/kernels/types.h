@@ -3,6 +3,7 @@
 #ifndef PT_KERNELS_TYPES_H
 #define PT_KERNELS_TYPES_H
 
+// NOLINTBEGIN(modernize-use-using, performance-enum-size): this is C
 enum {
   pt_region_dimensions = 8,
   pt_copy_block_size = 256,
@@ -30,5 +31,6 @@ typedef struct {
   int from_buffer;
   int to_buffer;
 } pt_region;
+// NOLINTEND(modernize-use-using, performance-enum-size)
 
 #endif

@@ -1,6 +1,8 @@
 // Macros that say where code runs, and hints to the compiler.
 #pragma once
 
+#include <type_traits>
+
 // PT_DEVICE_COMPILER is defined in files whose lambdas can be launched on a GPU.
 #if defined(__CUDACC__)
 #define PT_DEVICE_COMPILER 1
@@ -15,6 +17,13 @@
 #else
 #define PT_KERNEL
 #define PT_COMPILER_NAMESPACE host_compiler
+#endif
+
+// nvcc reads a long double as a double in device code, so the two sides would disagree about its bytes.
+#if defined(__CUDA_ARCH__)
+#define PT_CHECK_DEVICE_TYPE(T) static_assert(!std::is_same_v<const T, const long double>, "a GPU has no long double")
+#else
+#define PT_CHECK_DEVICE_TYPE(T) static_assert(true)
 #endif
 
 #define PT_INLINE inline __attribute__((always_inline))

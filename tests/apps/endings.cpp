@@ -80,8 +80,24 @@ int finish_late() {
 }
 
 int recover_and_go_on() {
-  catching(0, false, [] { pt::Template<1>(start(), {0}); });
-  return finish_late();
+  const auto fail_everywhere = [] { catching(0, false, [] { pt::Template<1>(start(), {0}); }); };
+  fail_everywhere();
+  const bool last = is_last(start());
+  fail_everywhere();
+  if (last) sleep_for(3);
+  return 0;
+}
+
+int finalise_in_a_handler() {
+  MPI_Init(&argument_count, &arguments);
+  const pt::Runtime runtime = start();
+  try {
+    throw_while_others_compute(runtime);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "caught: %s\n", error.what());
+    MPI_Finalize();
+  }
+  return 1;
 }
 
 const std::map<std::string, std::function<int()>> endings{
@@ -119,6 +135,7 @@ const std::map<std::string, std::function<int()>> endings{
        return exchange_until(runtime, [&](Line&) { runtime.abort("the boiler burst"); }), 0;
      }},
     {"exit", [] { return exchange_until(start(), [](Line&) { std::exit(3); }), 0; }},  // NOLINT(concurrency-mt-unsafe)
+    {"caught-and-finalised", finalise_in_a_handler},
     {"outlive-mpi", outlive_mpi},
     {"finish-late", finish_late},
     {"recover", recover_and_go_on},

@@ -22,7 +22,7 @@ class Endings(unittest.TestCase):
         self.expect_failure("uncaught", "parterre: rank 0: the boiler burst", ranks=1)
 
     def test_an_exception_that_main_catches(self):
-        for ending in ("outside", "outside-status-0", "inside", "inside-status-0", "with-own-mpi"):
+        for ending in ("outside", "outside-status-0", "inside", "inside-status-0", "with-own-mpi", "and-finalised"):
             with self.subTest(ending):
                 self.expect_failure(f"caught-{ending}", "caught: the boiler burst", "parterre: rank 2: ")
 
@@ -48,5 +48,5 @@ class Endings(unittest.TestCase):
     def test_a_late_rank_is_waited_for(self):
         for ending in ("finish-late", "recover"):
             with self.subTest(ending):
-                result = launch(2, PROGRAM, ending)
+                result = launch(4, PROGRAM, ending)
                 self.assertEqual((result.returncode, result.stderr), (0, ""))

@@ -61,7 +61,8 @@ void expect_one_visit_each(const Runtime& runtime, const Point<N>& extents) {
     visits.fill(0);
     forall(visits.grid(), Visit<N>{visits.view()}, {.block_size = 32, .iterations_per_thread = 1, .mapping = mapping});
     forall(visits.grid(), Visit<N>{visits.view()}, {.mapping = mapping});
-    EXPECT_TRUE(visits.to_vector() == std::vector(visits.section().size(), 2));
+    forall(visits.grid(), Visit<N>{visits.view()}, {.block_size = 1024, .mapping = mapping});
+    EXPECT_TRUE(visits.to_vector() == std::vector(visits.section().size(), 3));
   }
 }
 

@@ -1,5 +1,7 @@
 // Built by the device compiler. nvcc allows its lambdas only in plain functions, so the tests call those.
+#include <algorithm>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <parterre/parterre.hpp>
 
@@ -127,6 +129,16 @@ TEST(Reduce, MatchesASerialLoopAndCallsItsBodyOnce) {
   support::for_each_seed_on_ranks(15, check_reduction<2>);
   support::for_each_seed_on_ranks(15, check_reduction<3>);
   support::for_each_seed_on_ranks(15, check_reduction<4>);
+}
+
+std::complex<double> sum_of_clamped_phases(const Runtime& runtime) {
+  return reduce(Template<1>(runtime, {10}), Sum<std::complex<double>>{},
+                [] PT_KERNEL(Index i) { return std::complex<double>(std::max(static_cast<double>(i), 5.0), 1); });
+}
+
+TEST(Reduce, TakesComplexNumbersAndConstexprFunctions) {
+  on_ranks(std::min(support::world_size(), 2),
+           [](const Runtime& runtime) { EXPECT_EQ(sum_of_clamped_phases(runtime), std::complex<double>(60, 10)); });
 }
 
 struct IndexItself {

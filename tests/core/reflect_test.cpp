@@ -31,12 +31,11 @@ class MarkedArray {
       : array(grid, {.shadow = halo.shadow, .boundary = boundary}),
         drawn_(&drawn),
         halo_(&halo),
-        owned_(drawn.owned(grid.nodes().rank())) {
-    support::Storage storage(array);
-    for (const Cell& cell : halo.stored_cells(owned_)) storage.set(cell, value_for<T>(-1));
-    for (const Cell& cell : support::cells_of(owned_)) storage.set(cell, value_for<T>(drawn.position(cell)));
-    storage.store();
-    before_.emplace(storage);
+        owned_(drawn.owned(grid.nodes().rank())),
+        before_(array) {
+    for (const Cell& cell : halo.stored_cells(owned_)) before_.set(cell, value_for<T>(-1));
+    for (const Cell& cell : support::cells_of(owned_)) before_.set(cell, value_for<T>(drawn.position(cell)));
+    before_.store();
   }
 
   void expect_reflected() const {
@@ -44,7 +43,7 @@ class MarkedArray {
     int wrong = 0;
     for (const Cell& cell : halo_->stored_cells(owned_)) {
       const Cell from = halo_->source(cell, owned_, drawn_->extents);
-      const T expected = from.empty() ? before_.value().template get<T>(cell) : value_for<T>(drawn_->position(from));
+      const T expected = from.empty() ? before_.get<T>(cell) : value_for<T>(drawn_->position(from));
       if (after.get<T>(cell) != expected) ++wrong;
     }
     EXPECT_EQ(wrong, 0);
@@ -56,7 +55,7 @@ class MarkedArray {
   const support::DrawnTemplate* drawn_;
   const support::DrawnHalo* halo_;
   std::vector<Range> owned_;
-  std::optional<support::Storage> before_;
+  support::Storage before_;
 };
 
 template <int N>

@@ -65,6 +65,7 @@ TEST(Template, RefusesBadInputOnEveryRankAndGoesOn) {
       EXPECT_ERROR(Template<1>(runtime, {10}, {gblock(ones)}), "add up to");
       const Template<2> grid(runtime, {4, 6});
       EXPECT_ERROR(grid.section(all, {0, 7}), "{0, 7}", "the template");
+      EXPECT_ERROR(grid.owned(2), "no dimension 2", "0 to 1");
       EXPECT_ERROR(grid.owner({4, 0}), "the index 4");
       EXPECT_ERROR(grid.section().expand({1, 1, 1}), "expand's width has 3 entries");
       barrier(runtime);

@@ -118,6 +118,7 @@ TEST_P(QueueTest, RunsATableOverMoreBuffersThanOneLaunchTakes) {
     expected.emplace_back(buffer_bytes);
   }
   std::vector<MemoryHandle> handles;
+  handles.reserve(expected.size());
   for (const Bytes& bytes : expected) handles.push_back(buffers.emplace_back(upload(bytes)).handle());
 
   const auto table = device_->make_copy_table(copies, *queue_);

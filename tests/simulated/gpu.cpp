@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
@@ -98,9 +97,9 @@ class SimulatedVendor final : public Vendor {
 
   void release(void* memory, MemoryKind kind) override {
     const auto found = allocations_.find(static_cast<const char*>(memory));
-    if (found == allocations_.end() || found->second.kind != kind) die("memory was freed wrongly");
+    require(found != allocations_.end() && found->second.kind == kind, "memory was freed wrongly");
     const std::string_view guard(found->first + found->second.bytes, guard_bytes);
-    if (guard.find_first_not_of(static_cast<char>(poison)) != std::string_view::npos) die("a write past an allocation");
+    require(guard.find_first_not_of(static_cast<char>(poison)) == std::string_view::npos, "a write past an allocation");
     if (kind == MemoryKind::device) counters.device_bytes -= found->second.bytes;
     allocations_.erase(found);
     std::free(memory);
@@ -142,14 +141,15 @@ class SimulatedVendor final : public Vendor {
     streams_.at(stream)->push([=] { std::memset(to, 0, bytes); });
   }
 
+  unsigned max_block_size(const void* /*kernel*/) override { return settings.max_kernel_block_size; }
+
   void launch(const void* kernel, const parterre::LaunchShape& shape, std::span<const void* const> arguments,
               Stream stream) override {
     const parterre::LaunchLimits& limits = settings.limits;
-    require(!settings.fail_launches, "a planted fault");
     require(within(shape.grid, limits.max_grid), "the grid is empty or too large");
-    require(
-        within(shape.block, limits.max_block) && shape.block.x * shape.block.y * shape.block.z <= limits.max_block_size,
-        "the block is empty or too large");
+    require(within(shape.block, limits.max_block) &&
+                shape.block.x * shape.block.y * shape.block.z <= settings.max_kernel_block_size,
+            "the block is empty or too large");
     ++counters.launches;
     streams_.at(stream)->push(
         [shape, width = limits.warp_size, thread = (*static_cast<const Binder*>(kernel))(arguments)] {
@@ -167,10 +167,12 @@ class SimulatedVendor final : public Vendor {
   }
 
   void finish_stream(Stream stream) override {
+    require(!settings.faulted, "a planted fault");
     if (!settings.ignore_stream_waits) drain(stream);
   }
 
   void finish_device() override {
+    require(!settings.faulted, "a planted fault");
     for (const auto& entry : streams_) drain(entry.first);
   }
 
@@ -187,12 +189,6 @@ class SimulatedVendor final : public Vendor {
 
  private:
   static constexpr std::size_t guard_bytes = 64;
-
-  /// For faults in calls whose exceptions the library ignores.
-  [[noreturn]] static void die(const char* what) {
-    std::fprintf(stderr, "simulated GPU: %s\n", what);
-    std::abort();
-  }
 
   void drain(Stream stream) { streams_.at(stream)->run_until(streams_.at(stream)->end()); }
 

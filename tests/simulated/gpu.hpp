@@ -16,12 +16,14 @@ struct Settings {
   std::size_t memory_bytes = std::size_t{1} << 30;
   /// Few resident threads, so that small loops take the paths of large ones.
   parterre::LaunchLimits limits{.resident_threads = 256};
+  /// What the registers of every kernel allow.
+  unsigned max_kernel_block_size = 640;
   /// What MPIX_Query_cuda_support answers.
   bool gpu_aware_mpi = true;
   /// Plants a bug: waiting for a stream returns at once.
   bool ignore_stream_waits = false;
-  /// Plants a fault: launches fail.
-  bool fail_launches = false;
+  /// Plants a fault, which the next wait reports.
+  bool faulted = false;
 };
 
 struct Counters {

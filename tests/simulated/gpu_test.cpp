@@ -82,5 +82,13 @@ TEST_F(SimulatedGpu, ReportsABarrierThatSomeThreadsMiss) {
   EXPECT_DEATH(run(), "never reach");
 }
 
+TEST_F(SimulatedGpu, AFaultThatOnlyCleanUpSeesIsNotLost) {
+  const auto run = [&] {
+    simulated::settings().faulted = true;
+    buffer_ = {};
+  };
+  EXPECT_DEATH(run(), "a planted fault");
+}
+
 }  // namespace
 }  // namespace parterre::detail

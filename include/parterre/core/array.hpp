@@ -122,8 +122,12 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
   /// The template from which the array was made.
   [[nodiscard]] Template<N> grid() const { return Template<N>(detail::template_of(state())); }
   [[nodiscard]] Point<N> extents() const { return grid().extents(); }
-  [[nodiscard]] Sides<Index> shadow(int dimension) const { return detail::shadow_of(state())[dimension]; }
-  [[nodiscard]] Sides<Boundary> boundary(int dimension) const { return detail::boundary_of(state())[dimension]; }
+  [[nodiscard]] Sides<Index> shadow(int dimension) const {
+    return detail::shadow_of(state())[detail::checked_dimension(dimension, N)];
+  }
+  [[nodiscard]] Sides<Boundary> boundary(int dimension) const {
+    return detail::boundary_of(state())[detail::checked_dimension(dimension, N)];
+  }
 
   [[nodiscard]] View<T, N> view() { return make_view(); }
   [[nodiscard]] View<const T, N> view() const { return make_view(); }

@@ -26,6 +26,9 @@ struct LoopDomain {
   std::vector<Box> pieces;
 };
 
+/// Returns `dimension`, or throws unless it is in [0, dimensions).
+int checked_dimension(int dimension, int dimensions);
+
 Box select(const TemplateState& owner, const Dims<Slice>& slices);
 LoopDomain local_domain(std::shared_ptr<TemplateState> owner, const Box& section);
 LoopDomain expanded_domain(std::shared_ptr<TemplateState> owner, const Box& section, const Widths& widths,
@@ -85,12 +88,13 @@ class Section : public Iterations<N> {
       : Iterations<N>(detail::local_domain(std::move(owner), box)), box_(box) {}
 
   /// The indices of all ranks in one dimension.
-  [[nodiscard]] Range range(int dimension) const { return box_[dimension]; }
+  [[nodiscard]] Range range(int dimension) const { return box_[detail::checked_dimension(dimension, N)]; }
 
   /// This rank's indices in one dimension; empty if the rank has no iterations.
   [[nodiscard]] Range local_range(int dimension) const {
     const auto& pieces = domain_of(*this).pieces;
-    return pieces.empty() ? Range{} : pieces.front()[dimension];
+    const int d = detail::checked_dimension(dimension, N);
+    return pieces.empty() ? Range{} : pieces.front()[d];
   }
 
   /// Each rank's range, widened on each side by a number of indices, or narrowed by a negative one. Iterations stay

@@ -61,7 +61,7 @@ __device__ PT_INLINE void reduce_block(const Reducer& reducer, typename Reducer:
 /// cost registers.
 template <int N, bool Dense, class Body, class Visit>
 __device__ PT_INLINE void visit_own(const MappedPlan& plan, Visit& visit) {
-  constexpr bool light = sizeof(Body) <= 4 * (2 * N + 3) * sizeof(Index);
+  constexpr bool light = sizeof(Body) <= sizeof(Index) * (2 * N + 3) * 4;
   visit_mapped<N, Dense, Dense && light ? dense_unroll : 1>(plan, this_thread(), visit);
 }
 
@@ -70,10 +70,23 @@ __device__ PT_INLINE void visit_own(const FlatPlan& plan, Visit& visit) {
   visit_flat<N>(plan, this_thread(), visit);
 }
 
+/// Calls the body from device-only code. That makes a body without PT_KERNEL a compile error, where nvcc would
+/// otherwise build an empty kernel without a word.
+template <class Body>
+struct Call {
+  const Body* body;
+
+  template <class... Indices>
+  __device__ PT_INLINE void operator()(Indices... index) const {
+    (*body)(index...);
+  }
+};
+
 // A body is always a parameter of its own: nvcc gives a lambda different sizes on the host and on the device.
 template <int N, bool Dense, class Plan, class Body>
 __global__ void forall_kernel(const Plan plan, const Body body) {
-  visit_own<N, Dense, Body>(plan, body);
+  const Call<Body> call{&body};
+  visit_own<N, Dense, Body>(plan, call);
 }
 
 template <class Reducer, class Body>
@@ -103,7 +116,7 @@ __global__ void fold_kernel(const Reducer reducer, const typename Reducer::Value
                             const typename Reducer::Value* partials, Index count, typename Reducer::Value* totals,
                             unsigned filled) {
   auto value = threadIdx.x == 0 && blockIdx.x < filled ? totals[blockIdx.x] : identity;
-  for (Index k = blockIdx.x * blockDim.x + threadIdx.x; k < count; k += Index{gridDim.x} * blockDim.x) {
+  for (Index k = Index{blockIdx.x} * blockDim.x + threadIdx.x; k < count; k += Index{gridDim.x} * blockDim.x) {
     value = reducer.combine(value, partials[k]);
   }
   reduce_block(reducer, value, totals + blockIdx.x);
