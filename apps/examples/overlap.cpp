@@ -15,8 +15,10 @@ int main(int argc, char** argv) {
   for (int step = 0; step < 10; ++step) {
     auto in = u.read_only_view();
     auto out = next.view();
-    auto average = [=]
-        PT_KERNEL(Index i, Index j) { out(i, j) = 0.25 * (in(i - 1, j) + in(i + 1, j) + in(i, j - 1) + in(i, j + 1)); };
+    auto average = [=] PT_KERNEL(Index i, Index j) {
+      double around = in(i - 1, j) + in(i + 1, j) + in(i, j - 1) + in(i, j + 1);
+      out(i, j) = 0.25 * around;
+    };
     auto halo = pt::reflect_async(u);
     pt::forall(grid.section().expand(-1), average);
     halo.wait();
@@ -24,8 +26,6 @@ int main(int argc, char** argv) {
     std::swap(u, next);
   }
 
-  auto result = u.view();
-  auto [total, peak] = pt::reduce(grid, std::tuple(pt::Sum<double>{}, pt::Max<double>{}),
-                                  [=] PT_KERNEL(Index i, Index j) { return pt::values(result(i, j), result(i, j)); });
+  auto [total, peak] = pt::reduce(u, std::tuple(pt::Sum<double>{}, pt::Max<double>{}));
   if (runtime.rank() == 0) std::printf("total %g, peak %.17g\n", total, peak);
 }

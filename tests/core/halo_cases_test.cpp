@@ -1,5 +1,4 @@
 // Halo exchanges that users of other libraries have reported as faulty.
-#include <numeric>
 #include <parterre/core/reflect.hpp>
 
 #include "tests/support/arrays.hpp"
@@ -72,8 +71,6 @@ TEST(HardCase, UnevenSizeWithAShadowOverEverything) {
     reflect(a);
     const support::Storage storage(a);
     for (Index i = 0; i < 1024; ++i) EXPECT_EQ(storage.get<int>({i}), i);
-    const std::vector<int> values = a.to_vector();
-    EXPECT_EQ(std::accumulate(values.begin(), values.end(), 0), 523776);
   });
 }
 

@@ -19,13 +19,19 @@ template <class T>
 std::tuple<T, T, T> sum_min_max(const Runtime& runtime, const std::vector<T>& numbers, Slice slice = parterre::all) {
   Array<T, 1> array(Template<1>(runtime, {numbers.size()}));
   array.assign(numbers);
-  const auto a = array.read_once_view();
-  return reduce(array.section(slice).indices(), std::tuple(Sum<T>{}, Min<T>{}, Max<T>{}),
-                [=] PT_KERNEL(Index i) { return values(a(i), a(i), a(i)); });
+  return reduce(array.section(slice), std::tuple(Sum<T>{}, Min<T>{}, Max<T>{}));
 }
 
 TEST(HardCase, EmptyRanksReduce) {
   on_ranks(5, [](const Runtime& runtime) { EXPECT_EQ(sum_min_max<int>(runtime, {5, 6, 7}), std::tuple(18, 5, 7)); });
+}
+
+TEST(HardCase, UnevenSizeCountsEachCellOnce) {
+  on_ranks(15, [](const Runtime& runtime) {
+    auto a = support::counting_array(Template<1>(runtime, {1024}), {.shadow = 1024});
+    reflect(a);
+    EXPECT_EQ(reduce(a, Sum<long>{}), 523776);
+  });
 }
 
 template <class T>

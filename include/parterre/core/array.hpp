@@ -23,6 +23,12 @@ T blank() {
   return std::bit_cast<T>(std::array<std::byte, sizeof(T)>{});
 }
 
+template <class T, int N>
+View<T, N> typed_view(const ArrayState& array) {
+  const ErasedView view = view_of(array);
+  return {static_cast<T*>(view.data), to_point<N>(view.gtol), to_point<N>(view.acc)};
+}
+
 }  // namespace detail
 
 /// Strided ranges of an array's cells, which it keeps alive. `T` is const for a section of a const array.
@@ -84,7 +90,6 @@ class ArraySection {
   friend const std::shared_ptr<detail::ArrayState>& state_of(const ArraySection& section) {
     return detail::checked(section.array_);
   }
-  friend const detail::Box& box_of(const ArraySection& section) { return section.box_; }
 
  private:
   template <class Element>
@@ -129,8 +134,8 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
     return detail::boundary_of(state())[detail::checked_dimension(dimension, N)];
   }
 
-  [[nodiscard]] View<T, N> view() { return make_view(); }
-  [[nodiscard]] View<const T, N> view() const { return make_view(); }
+  [[nodiscard]] View<T, N> view() { return detail::typed_view<T, N>(state()); }
+  [[nodiscard]] View<const T, N> view() const { return detail::typed_view<const T, N>(state()); }
   [[nodiscard]] ReadOnlyView<T, N> read_only_view() const { return ReadOnlyView<T, N>(view()); }
   [[nodiscard]] ReadOnceView<T, N> read_once_view() const { return ReadOnceView<T, N>(view()); }
 
@@ -167,11 +172,6 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
   }
 
   [[nodiscard]] const detail::ArrayState& state() const { return *detail::checked(state_); }
-
-  [[nodiscard]] View<T, N> make_view() const {
-    const detail::ErasedView view = detail::view_of(state());
-    return {static_cast<T*>(view.data), detail::to_point<N>(view.gtol), detail::to_point<N>(view.acc)};
-  }
 
   std::shared_ptr<detail::ArrayState> state_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <parterre/core/template.hpp>
+#include <parterre/core/array.hpp>
 #include <parterre/gpu/erased_loop.hpp>
 #include <parterre/gpu/launch.hpp>
 #include <parterre/gpu/operators.hpp>
@@ -45,7 +45,7 @@ class Reduction {
       : reducer_(op), identity_(reducer_.identity()), state_(nodes, detail::erase_reducer(reducer_, identity_)) {}
 
   /// As forall, and what `body` returns joins the result, in the same kernel. With a tuple of operators it returns
-  /// pt::values(...).
+  /// pt::values(...), or one value for all.
   template <int N, class Body>
   void add(const Iterations<N>& iterations, const Body& body, const LoopOptions& options = {}) {
     state_.add(domain_of(iterations), detail::erase_reduce<N, Reducer>(body), options);
@@ -81,6 +81,18 @@ auto reduce(const Iterations<N>& iterations, const Op& op, const Body& body, con
 template <int N, class Op, class Body>
 auto reduce(const Template<N>& grid, const Op& op, const Body& body, const LoopOptions& options = {}) {
   return parterre::reduce(grid.section(), op, body, options);
+}
+
+/// Collective. Reduces the cells themselves, without their shadows. A view is a body that returns its cell.
+template <class T, int N, class Op>
+auto reduce(const ArraySection<T, N>& section, const Op& op, const LoopOptions& options = {}) {
+  const auto cells = detail::typed_view<const T, N>(*state_of(section));
+  return parterre::reduce(section.indices(), op, ReadOnlyView<std::remove_const_t<T>, N>(cells), options);
+}
+
+template <class T, int N, class Op>
+auto reduce(const Array<T, N>& array, const Op& op, const LoopOptions& options = {}) {
+  return parterre::reduce(array.section(), op, options);
 }
 
 }  // namespace PT_COMPILER_NAMESPACE

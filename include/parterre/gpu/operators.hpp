@@ -102,6 +102,11 @@ struct SeveralReducers<std::index_sequence<I...>, Ops...> {
     static_assert(sizeof...(Returned) == sizeof...(Ops), "return pt::values(...) with one value for each operator");
     return {{slot<I>(each).accept(slot<I>(returned))}...};
   }
+  /// A single value goes to every operator.
+  template <class Returned>
+  [[nodiscard]] PT_KERNEL PT_INLINE Value accept(const Returned& returned) const {
+    return {{slot<I>(each).accept(returned)}...};
+  }
   [[nodiscard]] PT_KERNEL PT_INLINE Value combine(const Value& a, const Value& b) const {
     return {{slot<I>(each).combine(slot<I>(a), slot<I>(b))}...};
   }
