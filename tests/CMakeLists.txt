@@ -18,9 +18,8 @@ add_test(NAME templates COMMAND templates_tests)
 
 parterre_test_code(queue_tests OBJECT gpu/queue_test.cpp)
 add_executable(gpu_tests)
-parterre_test_code(gpu_tests gpu/assignment_test.cpp gpu/thread_mapping_test.cpp)
+parterre_test_code(gpu_tests gpu/assignment_test.cpp gpu/thread_mapping_test.cpp gpu/topology_test.cpp)
 target_link_libraries(gpu_tests PRIVATE parterre_gpu queue_tests test_support GTest::gtest_main)
-target_compile_definitions(gpu_tests PRIVATE TWO_SOCKET_TOPOLOGY="${CMAKE_CURRENT_SOURCE_DIR}/gpu/two_sockets.xml")
 add_test(NAME gpu COMMAND gpu_tests)
 
 # Tests under mpirun. Those without loops are built once, by the host compiler, and linked into each program.

@@ -19,13 +19,6 @@
 #define PT_COMPILER_NAMESPACE host_compiler
 #endif
 
-// nvcc reads a long double as a double in device code, so the two sides would disagree about its bytes.
-#if defined(__CUDA_ARCH__)
-#define PT_CHECK_DEVICE_TYPE(T) static_assert(!std::is_same_v<const T, const long double>, "a GPU has no long double")
-#else
-#define PT_CHECK_DEVICE_TYPE(T) static_assert(true)
-#endif
-
 #define PT_INLINE inline __attribute__((always_inline))
 
 #if defined(__CUDA_ARCH__)
@@ -35,3 +28,16 @@
 #define PT_UNROLL
 #define PT_NO_UNROLL
 #endif
+
+namespace parterre::detail {
+
+/// nvcc reads a long double as a double in device code, so the two sides would disagree about its bytes.
+template <class T>
+inline constexpr bool misread_by_device =
+#if defined(__CUDA_ARCH__)
+    std::is_floating_point_v<T> && !std::is_same_v<const T, const float> && !std::is_same_v<const T, const double>;
+#else
+    false;
+#endif
+
+}  // namespace parterre::detail

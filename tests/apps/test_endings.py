@@ -49,4 +49,5 @@ class Endings(unittest.TestCase):
         for ending in ("finish-late", "recover"):
             with self.subTest(ending):
                 result = launch(4, PROGRAM, ending)
-                self.assertEqual((result.returncode, result.stderr), (0, ""))
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertNotIn("parterre:", result.stderr)

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "tests/support/draw.hpp"
 
@@ -52,17 +51,6 @@ TEST(ThreadCount, SharesOverlappingCpus) {
   EXPECT_EQ(fair_thread_count(sites, 2), 3);
   EXPECT_EQ(fair_thread_count(sites, 3), 1);
 }
-
-TEST(Topology, FindsTheCpusNearAPciDevice) {
-  setenv("HWLOC_XMLFILE", TWO_SOCKET_TOPOLOGY, 1);  // NOLINT(concurrency-mt-unsafe)
-  const Topology topology(true);
-  unsetenv("HWLOC_XMLFILE");  // NOLINT(concurrency-mt-unsafe)
-  EXPECT_EQ(topology.cpus_near("0000:3B:00.0"), (CpuSet{0, 1}));
-  EXPECT_EQ(topology.cpus_near("0000:af:00.0"), (CpuSet{2, 3}));
-  EXPECT_EQ(topology.cpus_near("0000:01:00.0"), (CpuSet{0, 1, 2, 3})) << "an unknown device is near all";
-}
-
-TEST(Topology, DescribesCpusAsRuns) { EXPECT_EQ(describe({0, 1, 2, 3, 8, 10, 11}), "0-3,8,10-11"); }
 
 }  // namespace
 }  // namespace parterre::detail

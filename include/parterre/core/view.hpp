@@ -43,7 +43,7 @@ class View {
   /// with many of those can compute it once, which saves a GPU registers.
   template <std::integral... Indices>
   [[nodiscard]] PT_KERNEL PT_INLINE Index offset(Indices... index) const {
-    PT_CHECK_DEVICE_TYPE(T);
+    static_assert(!detail::misread_by_device<T>, "a GPU has no long double");
     static_assert(sizeof...(Indices) == N, "a view takes one index per dimension");
     return weighted_sum(std::make_integer_sequence<int, N>{}, index...);
   }

@@ -76,7 +76,7 @@ struct Reducer {
   [[nodiscard]] Value identity() const { return op.identity(); }
   template <class Returned>
   [[nodiscard]] PT_KERNEL PT_INLINE Value accept(const Returned& returned) const {
-    PT_CHECK_DEVICE_TYPE(Value);
+    static_assert(!misread_by_device<Value>, "a GPU has no long double");
     static_assert(std::is_constructible_v<Value, Returned>,
                   "the body of pt::reduce must return one value that converts to the operator's type");
     return static_cast<Value>(returned);
