@@ -6,7 +6,7 @@ add_custom_target(yardsticks)
 add_executable(heat_mpi EXCLUDE_FROM_ALL heat_mpi.cpp)
 target_compile_features(heat_mpi PRIVATE cxx_std_20)
 target_compile_options(heat_mpi PRIVATE -O3 -march=native)
-target_link_libraries(heat_mpi PRIVATE MPI::MPI_CXX)
+target_link_libraries(heat_mpi PRIVATE Parterre::mpi)
 add_dependencies(yardsticks heat_mpi)
 
 if(PARTERRE_DEVICE_COMPILER)
