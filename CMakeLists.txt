@@ -1,8 +1,21 @@
 cmake_minimum_required(VERSION 3.22)
+
+# On a machine with an AMD GPU, hipcc is the default compiler.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT PARTERRE_CUDA STREQUAL "ON")
+  if(PARTERRE_HIP STREQUAL "ON" OR (EXISTS /dev/kfd AND (PARTERRE_HIP OR NOT DEFINED PARTERRE_HIP)))
+    find_program(PARTERRE_HIPCC hipcc HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES bin)
+    if(PARTERRE_HIPCC)
+      set(CMAKE_CXX_COMPILER "${PARTERRE_HIPCC}")
+    endif()
+  endif()
+endif()
+
 project(Parterre VERSION 0.1.0 DESCRIPTION "Distributed arrays on MPI and GPUs" LANGUAGES CXX)
 
-set(PARTERRE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
-set_property(CACHE PARTERRE_CUDA PROPERTY STRINGS AUTO ON OFF)
+foreach(backend CUDA HIP OPENCL)
+  set(PARTERRE_${backend} AUTO CACHE STRING "Build the ${backend} back end: AUTO, ON or OFF")
+  set_property(CACHE PARTERRE_${backend} PROPERTY STRINGS AUTO ON OFF)
+endforeach()
 option(PARTERRE_BUILD_APPS "Build the applications and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PARTERRE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PARTERRE_NATIVE "Build the applications for this machine's CPU (-march=native)" OFF)
@@ -18,7 +31,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 include(cmake/ParterreDependencies.cmake)
 include(cmake/ParterreFunctions.cmake)
+set(PARTERRE_GPU_VENDOR "" CACHE INTERNAL "")
+set(PARTERRE_DEVICE_COMPILER "" CACHE INTERNAL "")
+include(cmake/Hip.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/OpenCL.cmake)
 include(cmake/Targets.cmake)
 
 # Each layer links only to the layers below it.

@@ -1,15 +1,15 @@
-# The CMake commands that Parterre gives its users. They read the cache entries PARTERRE_DEVICE_COMPILER (empty in a
-# build without a GPU back end) and PARTERRE_DEVICE_ARCHITECTURES.
+# The CMake commands that Parterre gives its users. They read the cache entries PARTERRE_GPU_VENDOR (cuda, hip or
+# empty), PARTERRE_DEVICE_COMPILER and PARTERRE_DEVICE_ARCHITECTURES.
 
 # parterre_device_sources(target files...)
 # Adds the files to the target, if it does not have them yet, and has the device compiler build them, so that their
-# loops can run on a GPU. Without a GPU back end they are ordinary C++ files.
+# loops can run on a GPU. Without CUDA or HIP they are ordinary C++ files.
 # A macro, because CMake enables a language only at file scope: call it outside functions, or enable CUDA first.
 macro(parterre_device_sources target)
-  if(PARTERRE_DEVICE_COMPILER AND NOT CMAKE_CUDA_COMPILER_LOADED)
+  if(PARTERRE_GPU_VENDOR STREQUAL "cuda" AND NOT CMAKE_CUDA_COMPILER_LOADED)
     _parterre_enable_cuda()
   endif()
-  if(PARTERRE_DEVICE_COMPILER AND NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
+  if(PARTERRE_GPU_VENDOR STREQUAL "cuda" AND NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
     # CMake before 3.25.2 does not know that nvcc 12 has C++20.
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
@@ -35,10 +35,26 @@ macro(_parterre_enable_cuda)
   enable_language(CUDA)
 endmacro()
 
+function(_parterre_compile_as_hip target)
+  if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    message(FATAL_ERROR "This Parterre has HIP, so parterre_device_sources needs ROCm's compiler; configure a fresh "
+                        "folder with CXX=${PARTERRE_DEVICE_COMPILER}")
+  endif()
+  set(architectures ${CMAKE_HIP_ARCHITECTURES})
+  if(NOT architectures)
+    set(architectures ${PARTERRE_DEVICE_ARCHITECTURES})
+  endif()
+  list(TRANSFORM architectures PREPEND --offload-arch=)
+  set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS -xhip ${architectures})
+endfunction()
+
 function(_parterre_add_device_sources target)
   target_sources(${target} PRIVATE ${ARGN})
-  if(NOT PARTERRE_DEVICE_COMPILER)
+  if(NOT PARTERRE_GPU_VENDOR STREQUAL "cuda")
     set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE CXX)
+    if(PARTERRE_GPU_VENDOR STREQUAL "hip")
+      _parterre_compile_as_hip(${target} ${ARGN})
+    endif()
     return()
   endif()
   set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE CUDA)

@@ -12,6 +12,17 @@ function(parterre_warnings target)
   endif()
 endfunction()
 
+# With CMAKE_UNITY_BUILD, the files of one folder are compiled as one. Their private names must therefore differ.
+function(parterre_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(file IN LISTS ARGN)
+    get_filename_component(folder "./${file}" DIRECTORY)
+    get_filename_component(folder "${folder}" NAME)
+    string(MAKE_C_IDENTIFIER "folder_${folder}" group)
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # A static library parterre_<layer>. Static, so that a program's kernels and the library share one CUDA runtime.
 function(parterre_layer layer)
   set(target parterre_${layer})
@@ -22,4 +33,5 @@ function(parterre_layer layer)
     PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
     PRIVATE "${PROJECT_SOURCE_DIR}")
   parterre_warnings(${target})
+  parterre_unite_folders(${target} ${ARGN})
 endfunction()

@@ -4,7 +4,7 @@
 
 namespace parterre::detail {
 
-Exchanger::Exchanger(Communicator& communicator, Device& device, Queue& queue, Transport transport)
+Exchanger::Exchanger(Communicator& communicator, Device& device, DeviceQueue& queue, Transport transport)
     : communicator_(&communicator),
       device_(&device),
       queue_(&queue),

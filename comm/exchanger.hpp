@@ -24,7 +24,7 @@ struct Flight {
 class Exchanger {
  public:
   /// The references must outlive this.
-  Exchanger(Communicator& communicator, Device& device, Queue& queue, Transport transport);
+  Exchanger(Communicator& communicator, Device& device, DeviceQueue& queue, Transport transport);
 
   /// Allocates what a run of `transfer` needs, so that a shortage shows before anything is posted.
   void reserve(const Transfer& transfer);
@@ -45,9 +45,9 @@ class Exchanger {
 
   Communicator* communicator_;
   Device* device_;
-  Queue* queue_;
+  DeviceQueue* queue_;
   // Received bytes are uploaded and unpacked here, beside the loops that were queued since start().
-  std::unique_ptr<Queue> unpack_queue_;
+  std::unique_ptr<DeviceQueue> unpack_queue_;
   bool staged_;
   Pool<Flight> flights_;
 };

@@ -21,7 +21,7 @@ struct Share {
 class HostMover {
  public:
   /// The references must outlive this.
-  HostMover(Communicator& communicator, Device& device, Queue& queue)
+  HostMover(Communicator& communicator, Device& device, DeviceQueue& queue)
       : communicator_(&communicator), device_(&device), queue_(&queue) {}
 
   /// Collective. Waits for the queue, and gives every rank the whole section.
@@ -37,7 +37,7 @@ class HostMover {
 
   Communicator* communicator_;
   Device* device_;
-  Queue* queue_;
+  DeviceQueue* queue_;
   Buffer on_device_;
   Buffer on_host_;
 };

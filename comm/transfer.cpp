@@ -49,7 +49,7 @@ RegionCopy make_copy(const Box& box, Index element_bytes, const Placed& from, co
   return {counts(box), element_bytes, {from_buffer, from.offset, from.strides}, {to_buffer, to.offset, to.strides}};
 }
 
-Transfer compile_transfer(std::span<const TransferPart> parts, Device& device, Queue& queue) {
+Transfer compile_transfer(std::span<const TransferPart> parts, Device& device, DeviceQueue& queue) {
   Transfer transfer;
   std::vector<RegionCopy> pack;
   std::vector<RegionCopy> unpack;

@@ -45,7 +45,7 @@ struct Transfer {
   [[nodiscard]] bool has_messages() const { return buffer_bytes > 0; }
 };
 
-Transfer compile_transfer(std::span<const TransferPart> parts, Device& device, Queue& queue);
+Transfer compile_transfer(std::span<const TransferPart> parts, Device& device, DeviceQueue& queue);
 
 RegionCopy make_copy(const Box& box, Index element_bytes, const Placed& from, const Placed& to, int from_buffer = 0,
                      int to_buffer = 0);

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <charconv>
 #include <limits>
 #include <parterre/choices.hpp>
 
@@ -33,13 +32,17 @@ Function* find_in_mpi(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
 
+/// For cuda or hip.
 bool mpi_confirms(Backend backend) {
-  if (backend != Backend::cuda) return false;
-  if (auto* const open_mpi = find_in_mpi<int()>("MPIX_Query_cuda_support")) return open_mpi() != 0;
+  const bool cuda = backend == Backend::cuda;
+  if (auto* const open_mpi = find_in_mpi<int()>(cuda ? "MPIX_Query_cuda_support" : "MPIX_Query_rocm_support")) {
+    return open_mpi() != 0;
+  }
   if (auto* const mpich = find_in_mpi<int(int, int*)>("MPIX_GPU_query_support")) {
     constexpr int mpich_cuda = 0;
+    constexpr int mpich_hip = 2;
     int supported = 0;
-    return mpich(mpich_cuda, &supported) == MPI_SUCCESS && supported != 0;
+    return mpich(cuda ? mpich_cuda : mpich_hip, &supported) == MPI_SUCCESS && supported != 0;
   }
   return false;
 }
@@ -48,8 +51,8 @@ std::size_t message_cap(std::size_t requested) {
   constexpr std::size_t most = std::numeric_limits<int>::max();
   std::size_t cap = default_max_message_bytes;
   if (const auto text = environment("PARTERRE_MAX_MESSAGE_BYTES")) {
-    const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), cap);
-    if (error != std::errc{} || end != text->data() + text->size() || cap < 1 || cap > most) {
+    cap = parse_integer<std::size_t>(*text).value_or(0);
+    if (cap < 1 || cap > most) {
       misuse("PARTERRE_MAX_MESSAGE_BYTES is \"", *text, "\"; use a whole number from 1 to ", most);
     }
   }
@@ -76,6 +79,11 @@ TransportChoice choose_transport(Communicator& communicator, Backend backend, Tr
   if (requested == Transport::staged) return {requested, reason};
   if (backend == Backend::host) {
     return {Transport::direct, requested == Transport::direct ? reason : "any MPI can read the host back end's memory"};
+  }
+  if (backend == Backend::opencl) {
+    if (requested != Transport::direct) return {Transport::staged, "no MPI can read an OpenCL buffer"};
+    fail(Error::Kind::unsupported, "the direct transport cannot serve the opencl back end, as no MPI can read an OpenCL "
+         "buffer; use PARTERRE_TRANSPORT=staged, or leave the transport to be chosen");
   }
 
   const bool aware = awareness == Awareness::ask ? mpi_confirms(backend) : awareness == Awareness::yes;

@@ -1,3 +1,5 @@
+#include <parterre/core/array_argument.hpp>
+
 #include "comm/agreement.hpp"
 #include "comm/job.hpp"
 #include "core/array_state.hpp"
@@ -8,17 +10,10 @@
 namespace parterre::detail {
 namespace {
 
-// Below this, asking the system for its free memory costs more than it can save.
-constexpr double bytes_worth_checking = 16 << 20;
-
-/// Linux grants more memory than it has, and kills a process that then fills it. So ask first.
 void check_host_room(double bytes, std::size_t ranks) {
-  if (bytes < bytes_worth_checking) return;
-  const auto available = static_cast<double>(available_memory_bytes());
-  if (bytes > available) {
+  if (const auto shortage = host_shortage(bytes)) {
     fail(Error::Kind::out_of_memory, "it takes ", describe_bytes(bytes), " for the ",
-         counted(static_cast<Index>(ranks), "rank"), " on ", host_name(), ", which has ", describe_bytes(available),
-         " available");
+         counted(static_cast<Index>(ranks), "rank"), " on ", *shortage);
   }
 }
 
@@ -31,7 +26,7 @@ void allocate(ArrayState& array, Index element_bytes) {
   Context& context = array.context();
   try {
     array.layout = layout_on(context.communicator.rank(), array, element_bytes);
-    if (context.device->is_host()) {
+    if (!context.device->info().is_gpu) {
       double bytes = 0;
       for (const int rank : context.host_ranks)
         bytes += static_cast<double>(layout_on(rank, array, element_bytes).bytes);
@@ -42,8 +37,13 @@ void allocate(ArrayState& array, Index element_bytes) {
     if (error.kind() != Error::Kind::out_of_memory) throw;
     fail(error.kind(), array.label, " (", join(extents_of(*array.owner), "x"), " elements of ",
          counted(element_bytes, "byte"), ") is too big: ", error.what(), "; use a smaller size or more ",
-         context.device->is_host() ? "hosts" : "GPUs");
+         context.device->info().is_gpu ? "GPUs" : "hosts");
   }
+}
+
+ErasedSpan stored_cells(const ArrayState& array) {
+  const Layout& layout = array.layout;
+  return {array.storage, layout.element_bytes, layout.lead, layout.bytes / layout.element_bytes - layout.lead};
 }
 
 Share share_of(const ArrayState& array) { return {&array.owner->distribution, &array.layout, array.storage->handle()}; }
@@ -81,7 +81,19 @@ const SideBoundaries& boundary_of(const ArrayState& array) { return array.bounda
 
 ErasedView view_of(const ArrayState& array) {
   const Layout& layout = array.layout;
-  return {array.storage->address() + layout.lead * layout.element_bytes, layout.gtol, layout.acc};
+  return {address_of(stored_cells(array)), layout.gtol, layout.acc};
+}
+
+ArgumentData describe_array(const ArrayState& array, Number type) {
+  const Layout& layout = array.layout;
+  ArgumentData data{.kind = ArgumentData::Kind::array, .type = type, .device = stored_cells(array)};
+  data.shape = {extents_of(*array.owner), array.owner->owned, layout.gtol, layout.acc, {}, &array.context().team};
+  Index outer = data.device.size;
+  for (int d = 0; d < layout.acc.size(); outer = layout.acc[d++]) {
+    data.shape.stored.push_back(data.device.size > 0 ? outer / layout.acc[d] : 0);
+    if (data.device.size == 0) data.shape.owned[d] = {};
+  }
+  return data;
 }
 
 Box select(const ArrayState& array, const Dims<Slice>& slices) {

@@ -41,7 +41,8 @@ RankSite survey(const std::vector<DeviceInfo>& gpus) {
   const Topology topology(gpus.size() > 1);
   RankSite site{.cpus = topology.binding(), .local_rank = launcher_local_rank().value_or(unknown_local_rank)};
   for (const DeviceInfo& gpu : gpus) {
-    site.gpus.push_back({gpu.pci_bus_id, overlap(topology.cpus_near(gpu.pci_bus_id), site.cpus)});
+    const std::string identity = gpu.pci_bus_id.empty() ? concat("number ", gpu.number) : gpu.pci_bus_id;
+    site.gpus.push_back({identity, overlap(topology.cpus_near(gpu.pci_bus_id), site.cpus)});
   }
   return site;
 }
@@ -49,7 +50,7 @@ RankSite survey(const std::vector<DeviceInfo>& gpus) {
 void take_cpu(Seat& seat, const std::vector<RankSite>& sites, std::size_t me) {
   const auto requested = requested_thread_count();
   const int threads = requested.value_or(fair_thread_count(sites, me));
-  seat.device = open_host_device(threads);
+  seat.device = describe_host(threads);
   seat.placement.device_reason = concat(
       counted(threads, "thread"),
       requested ? ", set by OMP_NUM_THREADS"
@@ -69,16 +70,17 @@ std::string take_gpu(Seat& seat, const std::vector<DeviceInfo>& gpus, const std:
     }
     return ranks;
   };
-  seat.device = open_gpu(gpus[assigned[me]]);
+  seat.device = gpus[assigned[me]];
 
   std::string& reason = seat.placement.device_reason;
-  reason = gpus.size() == 1 ? "the only GPU that this rank sees"
-                            : concat("one of ", gpus.size(), " GPUs, for local rank ", sites[me].local_rank, ", ",
+  const std::string_view noun = seat.device.is_gpu ? "GPU" : "device";
+  reason = gpus.size() == 1 ? concat("the only ", noun, " that this rank sees")
+                            : concat("one of ", gpus.size(), ' ', noun, "s, for local rank ", sites[me].local_rank, ", ",
                                      sites[me].gpus[assigned[me]].near ? "near its CPUs"
                                                                        : "not near its CPUs, as no near one is free");
   if (const auto ranks = sharers_of(me); ranks.size() > 1) reason += concat("; shared by ranks ", join(ranks, ", "));
 
-  for (std::size_t k = 0; k < sites.size() && me == 0; ++k) {
+  for (std::size_t k = 0; k < sites.size() && me == 0 && seat.device.is_gpu; ++k) {
     if (const auto ranks = sharers_of(k); ranks.size() > 1) {
       return concat("ranks ", join(ranks, ", "), " on ", host_name(), " share the GPU at ",
                     sites[k].gpus[assigned[k]].pci_bus_id, " and will take turns; for speed, launch one rank per GPU");
@@ -92,10 +94,10 @@ std::string take_gpu(Seat& seat, const std::vector<DeviceInfo>& gpus, const std:
 void preselect_gpu(Backend requested) noexcept {
   try {
     const BackendChoice choice = choose_backend(requested);
-    if (choice.gpus.empty()) return;
-    RankSite site = survey(choice.gpus);
+    if (choice.devices.empty() || choice.backend == Backend::opencl) return;
+    RankSite site = survey(choice.devices);
     site.local_rank = std::max(site.local_rank, 0);
-    open_gpu(choice.gpus[preferred_gpu(site)]);
+    installed_vendor()->select(choice.devices[preferred_gpu(site)].number);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   }
 }
@@ -105,7 +107,7 @@ Seat find_seat(Communicator& communicator, Backend requested) {
   RankSite site;
   agree(communicator, "back ends (does each host have a working GPU? PARTERRE_BACKEND sets one)", [&] {
     choice = choose_backend(requested);
-    site = survey(choice.gpus);
+    site = survey(choice.devices);
     site.rank = communicator.rank();
     return static_cast<std::uint64_t>(choice.backend);
   });
@@ -117,19 +119,20 @@ Seat find_seat(Communicator& communicator, Backend requested) {
     seat.host_ranks.push_back(each.rank);
   }
   const std::size_t me = std::ranges::find(seat.host_ranks, site.rank) - seat.host_ranks.begin();
+  seat.local_rank = sites[me].local_rank;
 
   std::string warning;
   agree(communicator, "devices", [&] {
     if (choice.backend == Backend::host) {
       take_cpu(seat, sites, me);
     } else {
-      warning = take_gpu(seat, choice.gpus, sites, me);
+      warning = take_gpu(seat, choice.devices, sites, me);
     }
     return 0;
   });
   if (!warning.empty()) std::fprintf(stderr, "parterre: warning: %s\n", warning.c_str());
 
-  const DeviceInfo& device = seat.device->info();
+  const DeviceInfo& device = seat.device;
   Placement& placement = seat.placement;
   placement.rank = site.rank;
   placement.host = host_name();

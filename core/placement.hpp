@@ -1,7 +1,6 @@
 // Gives each rank its back end and its device.
 #pragma once
 
-#include <memory>
 #include <parterre/core/runtime.hpp>
 #include <vector>
 
@@ -11,7 +10,8 @@
 namespace parterre::detail {
 
 struct Seat {
-  std::shared_ptr<Device> device;
+  DeviceInfo device;
+  int local_rank = 0;
   /// Without the transport.
   Placement placement;
   std::vector<int> host_ranks;

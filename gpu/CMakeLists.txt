@@ -1,16 +1,62 @@
-parterre_layer(gpu
-  assignment.cpp backends.cpp device.cpp kernel_regions.cpp launch_planning.cpp loops.cpp region.cpp topology.cpp
-  host/copy.cpp host/host_device.cpp host/system.cpp host/threads.cpp
-  vendor/vendor_device.cpp)
-target_link_libraries(parterre_gpu PRIVATE OpenMP::OpenMP_CXX Parterre::hwloc)
+# The kernels' text, for the run-time compilers.
+set(texts "#include \"gpu/kernel_texts.hpp\"\n")
+foreach(name copy keys prelude_cuda prelude_opencl reduce types)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${name}.h)
+  file(READ kernels/${name}.h text)
+  string(APPEND texts "const char* const parterre::detail::${name}_text = R\"text(${text})text\";\n")
+endforeach()
+file(CONFIGURE OUTPUT kernel_texts.cpp CONTENT "@texts@" @ONLY)
 
-# Threads live in the library, so a program needs OpenMP's vectorisation hints only.
-target_compile_options(parterre_gpu INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>")
+set(opencl_sources "")
+if(PARTERRE_WITH_OPENCL)
+  set(opencl_sources opencl/algorithms.cpp opencl/api.cpp opencl/compiler.cpp opencl/device.cpp opencl/discovery.cpp)
+endif()
+
+parterre_layer(gpu
+  assignment.cpp attribute_names.cpp backends.cpp cell_reduction.cpp device.cpp kernel_device.cpp kernel_regions.cpp
+  launch_planning.cpp loops.cpp region.cpp topology.cpp "${CMAKE_CURRENT_BINARY_DIR}/kernel_texts.cpp"
+  accelerator/accelerator.cpp accelerator/mappings.cpp accelerator/queue.cpp accelerator/settings.cpp
+  accelerator/spans.cpp
+  compile/cache.cpp compile/command.cpp compile/compiler.cpp compile/files.cpp
+  host/algorithms.cpp host/blocks.cpp host/copy.cpp host/external_compiler.cpp host/fibers.cpp host/host_device.cpp
+  host/system.cpp host/threads.cpp
+  source/compare.cpp source/diff.cpp source/generate_c.cpp source/generate_fortran.cpp source/kernel.cpp
+  source/launch.cpp source/parameters.cpp source/sections.cpp
+  vendor/vendor_device.cpp ${opencl_sources})
+target_link_libraries(parterre_gpu PRIVATE OpenMP::OpenMP_CXX Parterre::hwloc ${CMAKE_DL_LIBS})
+set_source_files_properties(backends.cpp PROPERTIES COMPILE_DEFINITIONS
+  "PARTERRE_WITH_VENDOR=$<BOOL:${PARTERRE_GPU_VENDOR}>;PARTERRE_WITH_OPENCL=$<BOOL:${PARTERRE_WITH_OPENCL}>")
+
+# Threads live in the library, so a program needs OpenMP's vectorisation hints only. Clang would warn of each loop body
+# that it cannot vectorise.
+target_compile_options(parterre_gpu INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>" "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>")
 target_compile_definitions(parterre_gpu INTERFACE PT_OPENMP_SIMD)
 
-if(PARTERRE_DEVICE_COMPILER)
-  target_sources(parterre_gpu PRIVATE cuda/cuda_vendor.cpp)
-  parterre_device_sources(parterre_gpu cuda/cuda_kernels.cu)
-  target_compile_definitions(parterre_gpu PRIVATE PARTERRE_WITH_CUDA)
-  target_link_libraries(parterre_gpu PRIVATE CUDA::cudart_static)
+if(PARTERRE_WITH_OPENCL)
+  target_include_directories(parterre_gpu SYSTEM PRIVATE "${PARTERRE_BOOST_INCLUDE_DIR}")
+  target_link_libraries(parterre_gpu PRIVATE OpenCL::OpenCL)
+endif()
+
+# A vendor's headers and flags reach its own folder only.
+if(PARTERRE_GPU_VENDOR)
+  add_library(parterre_vendor OBJECT)
+  set_target_properties(parterre_vendor PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(parterre_vendor PRIVATE cxx_std_20)
+  target_include_directories(parterre_vendor PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+  parterre_warnings(parterre_vendor)
+  parterre_device_sources(parterre_vendor ${PARTERRE_GPU_VENDOR}/${PARTERRE_GPU_VENDOR}_kernels.cu)
+  target_sources(parterre_gpu PRIVATE $<TARGET_OBJECTS:parterre_vendor>)
+endif()
+
+if(PARTERRE_GPU_VENDOR STREQUAL "cuda")
+  target_sources(parterre_vendor PRIVATE cuda/cuda_vendor.cpp cuda/nvrtc_compiler.cpp)
+  target_compile_definitions(parterre_vendor PRIVATE PARTERRE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  target_link_libraries(parterre_vendor PRIVATE CUDA::cudart_static)
+  target_link_libraries(parterre_gpu PRIVATE $<LINK_ONLY:CUDA::cudart_static>)
+elseif(PARTERRE_GPU_VENDOR STREQUAL "hip")
+  target_sources(parterre_vendor PRIVATE hip/hip_vendor.cpp)
+  target_compile_definitions(parterre_vendor PRIVATE __HIP_PLATFORM_AMD__)
+  target_include_directories(parterre_vendor SYSTEM PRIVATE "${PARTERRE_HIP_INCLUDE_DIR}" "${PARTERRE_ROCPRIM_INCLUDE_DIR}")
+  target_link_libraries(parterre_gpu PRIVATE "${PARTERRE_HIPRTC_LIBRARY}" "${PARTERRE_HIP_LIBRARY}")
 endif()

@@ -2,9 +2,10 @@
 
 #include <parterre/choices.hpp>
 
-#if defined(PARTERRE_WITH_CUDA)
-#include "gpu/cuda/cuda_vendor.hpp"
-#endif
+#include "gpu/host/host_device.hpp"
+#include "gpu/host/threads.hpp"
+#include "gpu/opencl/opencl.hpp"
+#include "gpu/topology.hpp"
 
 namespace parterre {
 namespace {
@@ -22,22 +23,62 @@ Backend parse_backend(std::string_view text) {
 namespace detail {
 namespace {
 
-BackendChoice first_with_a_device() {
+// CMake sets both to 0 or 1.
+constexpr bool has_vendor = PARTERRE_WITH_VENDOR != 0;
+constexpr bool has_opencl = PARTERRE_WITH_OPENCL != 0;
+
+constexpr std::array device_backends{Backend::cuda, Backend::hip, Backend::opencl};
+
+/// Nothing if the back end is not built in.
+std::optional<DeviceList> list_backend(Backend backend) {
+  if constexpr (has_opencl) {
+    if (backend == Backend::opencl) return list_opencl_devices();
+  }
   const auto& vendor = installed_vendor();
-  if (!vendor) return {.reason = "this build has no GPU back end"};
-  DeviceList list = vendor->list_devices();
-  if (list.devices.empty()) return {.reason = concat(to_string(vendor->backend()), " has no device: ", list.why_none)};
-  return {vendor->backend(), std::move(list.devices), "the first back end that has a device"};
+  if (vendor && vendor->backend() == backend) return vendor->list_devices();
+  return std::nullopt;
+}
+
+std::optional<Index> attribute_of(const DeviceInfo& info, DeviceAttribute attribute) {
+  if constexpr (has_opencl) {
+    if (info.backend == Backend::opencl) return opencl_attribute(info.number, attribute);
+  }
+  if (info.backend == Backend::host) return host_attribute(info, attribute);
+  return installed_vendor()->attribute(info.number, attribute);
+}
+
+BackendChoice first_with_a_gpu() {
+  std::vector<std::string> reasons;
+  for (const Backend backend : device_backends) {
+    auto list = list_backend(backend);
+    if (!list) continue;
+    if (list->devices.empty()) {
+      reasons.push_back(concat(to_string(backend), " has no device: ", list->why_none));
+    } else if (!list->devices.front().is_gpu) {
+      reasons.push_back(concat(to_string(backend), " has no GPU"));
+    } else {
+      return {backend, std::move(list->devices), "the first back end that has a GPU"};
+    }
+  }
+  return {.reason = reasons.empty() ? "this build has no GPU back end" : join(reasons, "; ")};
+}
+
+[[noreturn]] void refuse_absent(Backend requested, const std::string& reason) {
+  std::string others;
+  if (const auto& vendor = installed_vendor()) others += concat(to_string(vendor->backend()), " or ");
+  if (has_opencl) others += "opencl or ";
+  constexpr std::array ways{"where CMake finds nvcc", "with CXX=hipcc", "where CMake finds OpenCL and Boost"};
+  fail(Error::Kind::unsupported, "the ", to_string(requested), " back end (", reason, ") is not in this build; use ",
+       others, "host, or rebuild Parterre ", ways.at(static_cast<std::size_t>(requested) - 1));
 }
 
 }  // namespace
 
 std::shared_ptr<Vendor>& installed_vendor() {
-#if defined(PARTERRE_WITH_CUDA)
-  static std::shared_ptr<Vendor> vendor = make_cuda_vendor();
-#else
-  static std::shared_ptr<Vendor> vendor;
-#endif
+  static std::shared_ptr<Vendor> vendor = []() -> std::shared_ptr<Vendor> {
+    if constexpr (has_vendor) return make_native_vendor();
+    return nullptr;
+  }();
   return vendor;
 }
 
@@ -50,24 +91,60 @@ BackendChoice choose_backend(Backend requested) {
       reason = "set by PARTERRE_BACKEND";
     }
   }
-  if (requested == Backend::automatic) return first_with_a_device();
+  if (requested == Backend::automatic) return first_with_a_gpu();
   if (requested == Backend::host) return {.reason = reason};
 
-  const auto& vendor = installed_vendor();
-  if (!vendor || vendor->backend() != requested) {
-    fail(Error::Kind::unsupported, "the ", to_string(requested), " back end (", reason, ") is not in this build; use ",
-         vendor ? concat(to_string(vendor->backend()), " or host") : "host",
-         requested == Backend::cuda ? ", or rebuild Parterre where CMake finds nvcc" : "");
+  auto list = list_backend(requested);
+  if (!list) refuse_absent(requested, reason);
+  if (list->devices.empty()) {
+    constexpr std::array settings{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "what clinfo lists"};
+    fail(Error::Kind::unsupported, "the ", to_string(requested), " back end (", reason, ") has no device: ", list->why_none,
+         "; check the driver and ", settings.at(static_cast<std::size_t>(requested) - 1), ", or use the host back end");
   }
-  DeviceList list = vendor->list_devices();
-  if (list.devices.empty()) {
-    fail(Error::Kind::unsupported, "the ", to_string(requested), " back end (", reason,
-         ") has no device: ", list.why_none, "; check the driver and CUDA_VISIBLE_DEVICES, or use the host back end");
-  }
-  return {requested, std::move(list.devices), reason};
+  return {requested, std::move(list->devices), reason};
 }
 
-std::shared_ptr<Device> open_gpu(const DeviceInfo& gpu) { return open_vendor_device(installed_vendor(), gpu); }
+std::vector<DeviceInfo> devices_of(Backend backend) {
+  return backend == Backend::host ? std::vector{whole_host()} : list_backend(backend).value_or(DeviceList{}).devices;
+}
+
+DeviceInfo whole_host() {
+  const auto requested = requested_thread_count();
+  return describe_host(requested ? *requested : static_cast<int>(Topology(false).binding().size()));
+}
+
+std::shared_ptr<Device> open_device(const DeviceInfo& info, std::shared_ptr<CompileCache> cache) {
+  if constexpr (has_opencl) {
+    if (info.backend == Backend::opencl) return open_opencl_device(info, std::move(cache));
+  }
+  if (info.backend == Backend::host) return open_host_device(info, std::move(cache));
+  return open_vendor_device(installed_vendor(), info, std::move(cache));
+}
+
+DeviceDescription describe_device(const DeviceInfo& info) {
+  DeviceDescription description{info.backend,     info.number,       info.name,      info.is_gpu,
+                                info.has_doubles, info.memory_bytes, info.pci_bus_id};
+  for (const DeviceAttribute attribute : device_attributes) description.attributes.push_back(attribute_of(info, attribute));
+  return description;
+}
+
+double cycles_per_second(const DeviceInfo& info) {
+  if (info.backend == Backend::host) return 1e9;
+  if (info.backend != Backend::opencl) return installed_vendor()->cycles_per_second(info.number);
+  return static_cast<double>(attribute_of(info, DeviceAttribute::core_clock).value_or(0));
+}
 
 }  // namespace detail
+
+std::vector<DeviceDescription> list_devices() {
+  std::vector<DeviceDescription> devices;
+  for (const Backend backend : detail::device_backends) {
+    for (const detail::DeviceInfo& info : detail::devices_of(backend)) devices.push_back(detail::describe_device(info));
+  }
+  devices.push_back(detail::describe_device(detail::whole_host()));
+  return devices;
+}
+
+Backend default_backend() { return detail::choose_backend(Backend::automatic).backend; }
+
 }  // namespace parterre

@@ -11,15 +11,24 @@ namespace parterre::detail {
 
 struct BackendChoice {
   Backend backend = Backend::host;
-  /// The GPUs that this process sees; none for the host.
-  std::vector<DeviceInfo> gpus{};
+  /// The devices that this process sees; none for the host.
+  std::vector<DeviceInfo> devices{};
   std::string reason{};
 };
 
 /// Resolves Backend::automatic. Throws if the requested back end is not built in or has no device.
 BackendChoice choose_backend(Backend requested);
 
-std::shared_ptr<Device> open_gpu(const DeviceInfo& gpu);
+/// None if the back end is not built in. The host is as whole_host() gives it.
+std::vector<DeviceInfo> devices_of(Backend backend);
+
+/// The host with all the CPUs that this process may use, unless OMP_NUM_THREADS is set.
+DeviceInfo whole_host();
+
+std::shared_ptr<Device> open_device(const DeviceInfo& info, std::shared_ptr<CompileCache> cache);
+
+DeviceDescription describe_device(const DeviceInfo& info);
+double cycles_per_second(const DeviceInfo& info);
 
 /// The vendor table in use; null in a build without one. Tests put a simulated GPU here.
 std::shared_ptr<Vendor>& installed_vendor();

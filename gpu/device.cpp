@@ -4,7 +4,21 @@
 #include <parterre/message.hpp>
 #include <utility>
 
+#include "gpu/compile/command.hpp"
+
 namespace parterre::detail {
+
+void Device::check_supports(Number type, std::string_view user) const {
+  if (info_.has_doubles || (type != Number::f64 && type != Number::complex64)) return;
+  fail(Error::Kind::unsupported, user, " needs doubles, but ", info_.name,
+       " has none (no cl_khr_fp64); use float, another device, or the host back end");
+}
+
+Module& Device::build(Framework framework, const std::string& command, const Source& source) {
+  auto& module = modules_[concat(to_string(framework), ' ', command.size(), ' ', command, source.text)];
+  if (!module) module = cache_->obtain(*make_compiler(framework, split_command(command)), source);
+  return *module;
+}
 
 Buffer::Buffer(Device& device, std::size_t bytes, MemoryKind kind) : bytes_(bytes), kind_(kind) {
   if (bytes == 0) return;
@@ -13,8 +27,11 @@ Buffer::Buffer(Device& device, std::size_t bytes, MemoryKind kind) : bytes_(byte
     const std::string size = describe_bytes(static_cast<double>(bytes));
     if (kind == MemoryKind::pinned)
       fail(Error::Kind::out_of_memory, "cannot allocate ", size, " of pinned host memory");
+    const std::size_t most = device.info().max_allocation_bytes;
     fail(Error::Kind::out_of_memory, "cannot allocate ", size, " on ", device.info().name, ", which has ",
-         describe_bytes(static_cast<double>(device.free_bytes())), " free");
+         describe_bytes(static_cast<double>(device.free_bytes())), " free",
+         most > 0 && bytes > most ? concat(" and allows ", describe_bytes(static_cast<double>(most)), " in one piece")
+                                  : "");
   }
   device_ = device.shared_from_this();
   device.use_.bytes += bytes;
@@ -31,6 +48,11 @@ void Buffer::reserve(Device& device, std::size_t bytes, MemoryKind kind) {
   if (bytes <= bytes_) return;
   *this = {};  // so that the old and the new memory are never held together
   *this = Buffer(device, bytes, kind);
+}
+
+std::byte* Buffer::address() const {
+  const bool opaque = handle_ != nullptr && kind_ == MemoryKind::device && !device_->has_addresses();
+  return opaque ? nullptr : static_cast<std::byte*>(handle_);
 }
 
 void Buffer::swap(Buffer& other) noexcept {

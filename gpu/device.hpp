@@ -2,13 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
-#include <parterre/gpu/backend.hpp>
+#include <parterre/gpu/config.hpp>
+#include <parterre/gpu/devices.hpp>
 #include <parterre/gpu/launch.hpp>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "gpu/compile/cache.hpp"
 #include "gpu/region.hpp"
 
 namespace parterre::detail {
@@ -17,14 +20,26 @@ struct DeviceInfo {
   Backend backend = Backend::host;
   int number = 0;
   std::string name{};
-  /// "0000:3b:00.0"; empty for the host.
+  bool is_gpu = false;
+  bool has_doubles = true;
+  /// "0000:3b:00.0"; empty if there is none, or it is not known.
   std::string pci_bus_id{};
+  /// What a run-time compiler builds for, such as "sm_90".
+  std::string architecture{};
   std::size_t memory_bytes = 0;
+  /// 0 if only the free memory limits an allocation.
+  std::size_t max_allocation_bytes = 0;
   /// What the rows of an array should be aligned to, in bytes.
   Index row_alignment = 64;
-  /// CPU threads that a loop uses; 0 on a GPU.
+  /// CPU threads that a loop uses; 0 on the other back ends.
   int host_threads = 0;
   LaunchLimits limits{};
+};
+
+/// The devices of one back end that a process sees, or why there are none.
+struct DeviceList {
+  std::vector<DeviceInfo> devices;
+  std::string why_none;
 };
 
 /// Every allocation starts on a multiple of this.
@@ -32,13 +47,33 @@ inline constexpr std::size_t allocation_alignment = 256;
 
 enum class MemoryKind : std::uint8_t { device, pinned };
 
-/// An allocation. For device memory it need not be an address, so it travels with an offset.
+/// An allocation. For device memory it need not be an address, so it travels with an offset. A kernel takes it as it
+/// would a pointer.
 using MemoryHandle = void*;
 
 struct DeviceBytes {
   MemoryHandle handle = nullptr;
   std::size_t offset = 0;
 };
+
+/// A region copy, and the memory that it runs between.
+struct BoundCopy {
+  RegionCopy region;
+  MemoryHandle from = nullptr;
+  MemoryHandle to = nullptr;
+};
+
+/// A value that a launch copies. Only OpenCL needs its size.
+struct KernelArgument {
+  const void* value = nullptr;
+  std::size_t bytes = 0;
+};
+
+template <class T>
+KernelArgument by_value(const T& value) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer argument takes the size of a pointer
+  return {static_cast<const void*>(&value), sizeof(T)};
+}
 
 /// Many region copies, prepared once and kept where the device reads them.
 class CopyTable {
@@ -47,50 +82,77 @@ class CopyTable {
 };
 
 /// Runs work in order. Calls may return before their work is done, so memory must stay alive until finish().
-class Queue {
+class DeviceQueue {
  public:
-  virtual ~Queue() = default;
+  virtual ~DeviceQueue() = default;
 
   virtual void upload(DeviceBytes to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, DeviceBytes from, std::size_t bytes) = 0;
+  virtual void copy_bytes(DeviceBytes to, DeviceBytes from, std::size_t bytes) = 0;
   virtual void zero(DeviceBytes to, std::size_t bytes) = 0;
 
   /// Gives every item the bytes of `value`, which is read before the call returns.
   virtual void fill(MemoryHandle to, const Dims<Index>& counts, const StridedBytes& where,
                     std::span<const std::byte> value) = 0;
   virtual void copy(const RegionCopy& region, MemoryHandle from, MemoryHandle to) = 0;
+  /// In one launch, and in any order.
+  virtual void copy(const BoundCopy& one, const BoundCopy& other) = 0;
   /// Runs the table's copies in any order, so none may write what another reads.
   virtual void copy(const CopyTable& table, std::span<const MemoryHandle> buffers) = 0;
 
-  /// Launches a kernel from the device compiler. The arguments are read before the call returns.
-  virtual void launch(const void* kernel, const LaunchShape& shape, std::span<const void* const> arguments) = 0;
+  // In place, on at least one number of 32 or 64 bits.
+  virtual void exclusive_scan(DeviceBytes numbers, Index count, Number type) = 0;
+  virtual void sort(DeviceBytes numbers, Index count, Number type, bool descending) = 0;
+
+  /// The arguments are read before the call returns.
+  virtual void launch(KernelHandle kernel, const LaunchShape& shape, std::span<const KernelArgument> arguments) = 0;
+
+  template <class... Values>
+  void launch_with(KernelHandle kernel, const LaunchShape& shape, const Values&... values) {
+    const KernelArgument arguments[] = {by_value(values)...};
+    launch(kernel, shape, arguments);
+  }
 
   /// Later work on this queue waits for the work that `other` holds now. The host does not wait.
-  virtual void order_after(Queue& other) = 0;
+  virtual void order_after(DeviceQueue& other) = 0;
   virtual void finish() = 0;
 
-  /// The vendor's stream; null on the host.
+  /// The vendor's stream or command queue; null on the host.
   [[nodiscard]] virtual void* native() const = 0;
 };
 
 class Device : public std::enable_shared_from_this<Device> {
  public:
-  explicit Device(DeviceInfo info) : info_(std::move(info)) {}
+  Device(DeviceInfo info, std::shared_ptr<CompileCache> cache) : info_(std::move(info)), cache_(std::move(cache)) {}
   virtual ~Device() = default;
 
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
   [[nodiscard]] bool is_host() const { return info_.backend == Backend::host; }
+  /// Whether a handle of device memory is an address.
+  [[nodiscard]] bool has_addresses() const { return info_.backend != Backend::opencl; }
   [[nodiscard]] MemoryUse memory_use() const { return use_; }
+
+  /// Throws if `type` needs doubles, and the device has none. `user` names what needs them.
+  void check_supports(Number type, std::string_view user) const;
+
+  /// The code of `source`, built once per device. `command` is as in FrameworkChoice.
+  Module& build(Framework framework, const std::string& command, const Source& source);
 
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
   /// Below the device's limit for a kernel that needs many registers.
   [[nodiscard]] virtual unsigned max_block_size(const void* /*kernel*/) { return info_.limits.max_block_size; }
-  virtual std::unique_ptr<Queue> make_queue() = 0;
+  virtual std::unique_ptr<DeviceQueue> make_queue() = 0;
   /// The table is ready for any queue when this returns.
-  virtual std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, Queue& queue) = 0;
+  virtual std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, DeviceQueue& queue) = 0;
+  /// Builds the copy kernels now, where that is otherwise left to their first use.
+  virtual void prepare() {}
+  /// Waits for all queues.
+  virtual void finish() = 0;
 
  private:
   friend class Buffer;
+
+  virtual std::unique_ptr<Compiler> make_compiler(Framework framework, std::vector<std::string> command) = 0;
 
   /// Null when memory is short.
   virtual MemoryHandle allocate(std::size_t bytes, MemoryKind kind) = 0;
@@ -99,6 +161,8 @@ class Device : public std::enable_shared_from_this<Device> {
 
   DeviceInfo info_;
   MemoryUse use_;
+  std::shared_ptr<CompileCache> cache_;
+  std::map<std::string, std::unique_ptr<Module>> modules_;
 };
 
 /// Owns an allocation, and keeps its device alive.
@@ -119,8 +183,10 @@ class Buffer {
   [[nodiscard]] MemoryHandle handle() const { return handle_; }
   [[nodiscard]] std::size_t size() const { return bytes_; }
   [[nodiscard]] DeviceBytes at(std::size_t offset = 0) const { return {handle_, offset}; }
-  /// For pinned memory, and for device memory on the back ends where that has addresses.
-  [[nodiscard]] std::byte* address() const { return static_cast<std::byte*>(handle_); }
+  /// Null for device memory on a back end without addresses.
+  [[nodiscard]] std::byte* address() const;
+  /// Null if the buffer is empty.
+  [[nodiscard]] Device* device() const { return device_.get(); }
 
  private:
   void swap(Buffer& other) noexcept;

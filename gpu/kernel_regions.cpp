@@ -30,7 +30,10 @@ bool has_room(std::vector<int> buffers, const RegionCopy& copy) {
 
 pt_region to_words(const RegionCopy& copy) {
   const RegionCopy merged = merge_runs(copy);
-  const Index word = widest_word(merged);
+  return to_words(merged, widest_word(merged));
+}
+
+pt_region to_words(const RegionCopy& merged, Index word) {
   pt_region region{};
   region.words = 1;
   region.word_bytes = static_cast<int>(word);

@@ -11,6 +11,8 @@ namespace parterre::detail {
 
 /// The copy in the widest words that its alignment allows.
 pt_region to_words(const RegionCopy& copy);
+/// A copy from merge_runs, in words of a size that divides its items.
+pt_region to_words(const RegionCopy& merged, Index word);
 
 inline Index block_count(const pt_region& region) { return ceil_div<Index>(region.words, pt_words_per_block); }
 

@@ -1,7 +1,9 @@
 #include "gpu/launch_planning.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <limits>
 #include <parterre/message.hpp>
 
 namespace parterre::detail {
@@ -162,6 +164,39 @@ MappedPlan plan_mapped(const Box& loop, const LaunchLimits& limits, const Mapped
 void check_loop_options(const LoopOptions& options, const LaunchLimits& limits) {
   check_block_size(options.block_size, limits);
   check_iterations(options.iterations_per_thread);
+}
+
+LaunchShape plan_launch(const LaunchOptions& options, const LaunchLimits& limits) {
+  const bool by_threads = options.threads.axes > 0;
+  if (by_threads && options.grid.axes > 0) misuse("a launch has both .threads and .grid; give only one of them");
+  const auto size = [](const LaunchSize& given, int axis) { return axis < given.axes ? given.sizes[axis] : 1; };
+  const LaunchSize& work = by_threads ? options.threads : options.grid;
+  const Box loop{{0, size(work, 2)}, {0, size(work, 1)}, {0, size(work, 0)}};
+
+  LaunchShape shape;
+  if (options.block.axes > 0) {
+    const auto side = [&](int axis) {
+      return static_cast<unsigned>(std::clamp<Index>(size(options.block, axis), 0, std::numeric_limits<int>::max()));
+    };
+    shape.block = {side(0), side(1), side(2)};
+    check_block(shape.block, 3, limits);
+  } else if (by_threads) {
+    shape.block = choose_block({loop.end() - work.axes, loop.end()}, default_block_size, limits);
+  }
+
+  std::array<unsigned, 3> blocks{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index count = size(work, axis);
+    const Index needed = by_threads && count > 0 ? ceil_div<Index>(count, along(shape.block, 2 - axis, 3, 1)) : count;
+    const unsigned most = along(limits.max_grid, 2 - axis, 3, 1);
+    if (needed < 0 || needed > most) {
+      misuse("a launch asks for ", needed, count < 0 && by_threads ? " threads" : " blocks", " along ", "xyz"[axis],
+             "; use 0 to ", most, " blocks, and let a thread loop over more work");
+    }
+    blocks.at(axis) = static_cast<unsigned>(needed);
+  }
+  shape.grid = cell_count(loop) == 0 ? Dim3{0, 1, 1} : Dim3{blocks[0], blocks[1], blocks[2]};
+  return shape;
 }
 
 const LaunchShape& LoopLaunch::shape() const {

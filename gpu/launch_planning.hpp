@@ -14,6 +14,9 @@ Dim3 linear_grid(Index blocks, const LaunchLimits& limits);
 /// Throws on options that no launch on such a device could meet.
 void check_loop_options(const LoopOptions& options, const LaunchLimits& limits);
 
+/// Checks the options, and fills in their defaults. The shape is empty if there are no threads.
+LaunchShape plan_launch(const LaunchOptions& options, const LaunchLimits& limits);
+
 /// How forall and reduce launch one box of iterations.
 struct LoopLaunch {
   std::variant<MappedPlan, FlatPlan> plan;

@@ -14,6 +14,7 @@ function(parterre_test_code target)
   target_compile_options(${target} PRIVATE "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<CONFIG:Debug>>>:-O1>")
   parterre_no_contraction(${target})
   parterre_warnings(${target})
+  parterre_unite_folders(${target} ${arg_UNPARSED_ARGUMENTS})
 endfunction()
 
 # parterre_launches_mpi(test [MAY_SKIP] [ENVIRONMENT name=value...])

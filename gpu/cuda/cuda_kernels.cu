@@ -1,8 +1,36 @@
-#include "gpu/cuda/cuda_vendor.hpp"
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "gpu/numbers.hpp"
 #include "gpu/vendor/library_kernels.hpp"
 
 namespace parterre::detail {
+namespace {
 
-LibraryKernels cuda_library_kernels() { return library_kernels(); }
+int scan_by_cub(AlgorithmCall& call) {
+  return with_sum_type(call.type, [&](auto zero) {
+    auto* const numbers = static_cast<decltype(zero)*>(call.data);
+    return cub::DeviceScan::ExclusiveSum(call.work, call.work_bytes, numbers, numbers, call.count,
+                                         static_cast<cudaStream_t>(call.stream));
+  });
+}
+
+int sort_by_cub(AlgorithmCall& call) {
+  return with_key_type(call.type, [&](auto zero) {
+    using Key = decltype(zero);
+    cub::DoubleBuffer<Key> keys(static_cast<Key*>(call.data), static_cast<Key*>(call.spare));
+    const cudaError_t status = cub::DeviceRadixSort::SortKeys(call.work, call.work_bytes, keys, call.count, 0,
+                                                              8 * sizeof(Key), static_cast<cudaStream_t>(call.stream));
+    call.data = keys.Current();
+    return status;
+  });
+}
+
+}  // namespace
+
+const NativeCode& native_code() {
+  static const NativeCode code{library_kernels(), scan_by_cub, sort_by_cub};
+  return code;
+}
 
 }  // namespace parterre::detail

@@ -4,9 +4,10 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <parterre/message.hpp>
 
+#include "gpu/host/algorithms.hpp"
 #include "gpu/host/copy.hpp"
+#include "gpu/host/external_compiler.hpp"
 #include "gpu/host/system.hpp"
 #include "gpu/host/threads.hpp"
 
@@ -21,7 +22,7 @@ struct HostCopyTable final : CopyTable {
   std::vector<RegionCopy> regions;
 };
 
-class HostQueue final : public Queue {
+class HostQueue final : public DeviceQueue {
  public:
   explicit HostQueue(int threads) : threads_(threads) {}
 
@@ -30,6 +31,11 @@ class HostQueue final : public Queue {
   }
 
   void download(void* to, DeviceBytes from, std::size_t bytes) override { std::memcpy(to, address_of(from), bytes); }
+
+  void copy_bytes(DeviceBytes to, DeviceBytes from, std::size_t bytes) override {
+    copy_on_host({.counts = {}, .item_bytes = static_cast<Index>(bytes), .from = {}, .to = {}}, address_of(from),
+                 address_of(to), threads_);
+  }
 
   // The first write places a page near its thread, and loops share an array out in the same way.
   void zero(DeviceBytes to, std::size_t bytes) override {
@@ -47,6 +53,10 @@ class HostQueue final : public Queue {
     copy_on_host(merge_runs(region), address_of({from}), address_of({to}), threads_);
   }
 
+  void copy(const BoundCopy& one, const BoundCopy& other) override {
+    for (const BoundCopy* each : {&one, &other}) copy(each->region, each->from, each->to);
+  }
+
   void copy(const CopyTable& table, std::span<const MemoryHandle> buffers) override {
     for (const RegionCopy& region : static_cast<const HostCopyTable&>(table).regions) {
       copy_on_host(region, address_of({buffers[region.from.buffer]}), address_of({buffers[region.to.buffer]}),
@@ -54,12 +64,22 @@ class HostQueue final : public Queue {
     }
   }
 
-  void launch(const void* /*kernel*/, const LaunchShape& /*shape*/,
-              std::span<const void* const> /*arguments*/) override {
-    fail(Error::Kind::unsupported, "the host back end cannot launch a GPU kernel; use forall, or a GPU back end");
+  void exclusive_scan(DeviceBytes numbers, Index count, Number type) override {
+    scan_on_host(address_of(numbers), count, type);
   }
 
-  void order_after(Queue& /*other*/) override {}
+  void sort(DeviceBytes numbers, Index count, Number type, bool descending) override {
+    sort_on_host(address_of(numbers), count, type, descending);
+  }
+
+  /// The host's kernels are those of an external compiler, which run once.
+  void launch(KernelHandle kernel, const LaunchShape& /*shape*/, std::span<const KernelArgument> arguments) override {
+    std::vector<const void*> values;
+    for (const KernelArgument& argument : arguments) values.push_back(argument.value);
+    reinterpret_cast<HostEntry*>(const_cast<void*>(kernel.entry))(values.data());
+  }
+
+  void order_after(DeviceQueue& /*other*/) override {}
   void finish() override {}
   [[nodiscard]] void* native() const override { return nullptr; }
 
@@ -69,20 +89,25 @@ class HostQueue final : public Queue {
 
 class HostDevice final : public Device {
  public:
-  explicit HostDevice(int threads)
-      : Device({.name = cpu_name(), .memory_bytes = physical_memory_bytes(), .host_threads = threads}) {}
+  using Device::Device;
+
+  void finish() override {}
 
   std::size_t free_bytes() override { return available_memory_bytes(); }
 
-  std::unique_ptr<Queue> make_queue() override { return std::make_unique<HostQueue>(info().host_threads); }
+  std::unique_ptr<DeviceQueue> make_queue() override { return std::make_unique<HostQueue>(info().host_threads); }
 
-  std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, Queue& /*queue*/) override {
+  std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, DeviceQueue& /*queue*/) override {
     auto table = std::make_unique<HostCopyTable>();
     for (const RegionCopy& region : regions) table->regions.push_back(merge_runs(region));
     return table;
   }
 
  private:
+  std::unique_ptr<Compiler> make_compiler(Framework framework, std::vector<std::string> command) override {
+    return make_external_compiler(framework, std::move(command));
+  }
+
   // Large blocks ask for huge pages, and each starts at another offset within its page: otherwise the same cell of
   // every array would compete for one set of each cache. The start of the block is kept just before the handle.
   MemoryHandle allocate(std::size_t bytes, MemoryKind /*kind*/) override {
@@ -105,6 +130,29 @@ class HostDevice final : public Device {
 
 }  // namespace
 
-std::shared_ptr<Device> open_host_device(int threads) { return std::make_shared<HostDevice>(threads); }
+DeviceInfo describe_host(int threads) {
+  return {.name = cpu_name(), .memory_bytes = physical_memory_bytes(), .host_threads = threads};
+}
+
+std::optional<Index> host_attribute(const DeviceInfo& host, DeviceAttribute attribute) {
+  switch (attribute) {
+    case DeviceAttribute::multiprocessor_count: return host.host_threads;
+    case DeviceAttribute::shared_memory_per_block: return max_shared_bytes;
+    case DeviceAttribute::l2_cache_size: return l2_cache_bytes();
+    case DeviceAttribute::max_threads_per_block: return host.limits.max_block_size;
+    case DeviceAttribute::max_block_x: return host.limits.max_block.x;
+    case DeviceAttribute::max_block_y: return host.limits.max_block.y;
+    case DeviceAttribute::max_block_z: return host.limits.max_block.z;
+    case DeviceAttribute::max_grid_x: return host.limits.max_grid.x;
+    case DeviceAttribute::max_grid_y: return host.limits.max_grid.y;
+    case DeviceAttribute::max_grid_z: return host.limits.max_grid.z;
+    case DeviceAttribute::warp_size: return host.limits.warp_size;
+    default: return std::nullopt;
+  }
+}
+
+std::shared_ptr<Device> open_host_device(const DeviceInfo& host, std::shared_ptr<CompileCache> cache) {
+  return std::make_shared<HostDevice>(host, std::move(cache));
+}
 
 }  // namespace parterre::detail

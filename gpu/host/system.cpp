@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 #include <optional>
+#include <parterre/message.hpp>
 #include <string_view>
 
 namespace parterre::detail {
@@ -46,12 +47,28 @@ std::size_t room_in_control_groups(std::size_t room) {
 
 std::string cpu_name() { return read_field("/proc/cpuinfo", "model name").value_or("CPU"); }
 
+std::string cpu_features() {
+  return read_field("/proc/cpuinfo", "flags").value_or("") + read_field("/proc/cpuinfo", "Features").value_or("");
+}
+
+std::optional<std::int64_t> l2_cache_bytes() {
+  const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return bytes > 0 ? std::optional<std::int64_t>(bytes) : std::nullopt;
+}
+
 std::string host_name() {
   std::array<char, 256> name{};
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
 }
 
 std::size_t physical_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+std::optional<std::string> host_shortage(double bytes) {
+  if (bytes < bytes_worth_checking) return std::nullopt;
+  const auto available = static_cast<double>(available_memory_bytes());
+  if (bytes <= available) return std::nullopt;
+  return concat(host_name(), ", which has ", describe_bytes(available), " available");
+}
 
 std::size_t available_memory_bytes() {
   const auto kibibytes = read_number("/proc/meminfo", "MemAvailable");

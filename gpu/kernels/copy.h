@@ -13,7 +13,7 @@
   pt_long to_at[pt_words_per_thread];                                                                     \
   int taken = 0;                                                                                          \
   PT_EACH_WORD {                                                                                          \
-    const pt_long word = first + (pt_long)k * pt_copy_block_size;                                         \
+    const pt_long word = first + (pt_long)k * pt_block_size;                                         \
     if (word < (region).words) taken = k + 1;                                                             \
     rest[k] = word;                                                                                       \
     from_at[k] = (region).from_offset;                                                                    \
@@ -65,6 +65,18 @@ PT_ENTRY void pt_copy_table(PT_GLOBAL const pt_region* regions, PT_GLOBAL const 
 PT_ENTRY void pt_copy_region(PT_BY_VALUE pt_region region, PT_GLOBAL const char* from, PT_GLOBAL char* to) {
   PT_LOCATE_WORDS(region)
   pt_move_words(region.word_bytes, taken, from, from_at, to, to_at);
+}
+
+// The blocks from other.first_block on copy the second region.
+PT_ENTRY void pt_copy_pair(PT_BY_VALUE pt_region one, PT_GLOBAL const char* one_from, PT_GLOBAL char* one_to,
+                           PT_BY_VALUE pt_region other, PT_GLOBAL const char* other_from, PT_GLOBAL char* other_to) {
+  if (PT_BLOCK_NUMBER < other.first_block) {
+    PT_LOCATE_WORDS(one)
+    pt_move_words(one.word_bytes, taken, one_from, from_at, one_to, to_at);
+  } else {
+    PT_LOCATE_WORDS(other)
+    pt_move_words(other.word_bytes, taken, other_from, from_at, other_to, to_at);
+  }
 }
 
 // Stores the leading bytes of (low, high) in every word of the region's destination.

@@ -6,10 +6,11 @@
 // NOLINTBEGIN(modernize-use-using, performance-enum-size): this is C
 enum {
   pt_region_dimensions = 8,
-  pt_copy_block_size = 256,
+  pt_block_size = 256,
   pt_words_per_thread = 4,
-  pt_words_per_block = pt_copy_block_size * pt_words_per_thread,
-  pt_buffers_per_launch = 32
+  pt_words_per_block = pt_block_size * pt_words_per_thread,
+  pt_buffers_per_launch = 32,
+  pt_cells_per_thread = 8
 };
 
 typedef struct __attribute__((aligned(16))) {
@@ -31,6 +32,20 @@ typedef struct {
   int from_buffer;
   int to_buffer;
 } pt_region;
+
+// Turns a number's bits into an unsigned key whose order is the order of a sort, and back.
+typedef struct {
+  pt_ulong sign;       // the sign bit, if there is one
+  pt_ulong magnitude;  // the bits that count downwards in a negative number
+  pt_ulong reverse;    // all bits, for a descending order
+  pt_ulong nans;       // how many NaNs would come first; they wrap around to the end
+} pt_key_map;
+
+#define PT_TO_KEY(map, bits) \
+  (((bits) ^ (map).sign ^ (((bits) & (map).sign) != 0 ? (map).magnitude : 0) ^ (map).reverse) - (map).nans)
+#define PT_UNWRAPPED_KEY(map, key) (((key) + (map).nans) ^ (map).reverse ^ (map).sign)
+#define PT_FROM_KEY(map, key) \
+  (PT_UNWRAPPED_KEY(map, key) ^ ((PT_UNWRAPPED_KEY(map, key) & (map).sign) != 0 ? (map).magnitude : 0))
 // NOLINTEND(modernize-use-using, performance-enum-size)
 
 #endif

@@ -4,8 +4,26 @@
 #include <type_traits>
 
 // PT_DEVICE_COMPILER is defined in files whose lambdas can be launched on a GPU.
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) || defined(__HIP__)
 #define PT_DEVICE_COMPILER 1
+#endif
+
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+#endif
+
+// A device compiler reads a file once for the host and once for the GPU.
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define PT_DEVICE_PASS 1
+#endif
+
+// The first expression in code that runs on a GPU, the second on the CPU.
+#if !defined(PT_GPU_OR_HOST)
+#if defined(PT_DEVICE_PASS)
+#define PT_GPU_OR_HOST(on_gpu, on_host) (on_gpu)
+#else
+#define PT_GPU_OR_HOST(on_gpu, on_host) (on_host)
+#endif
 #endif
 
 // PT_KERNEL marks a lambda or function that a loop may call on any back end.
@@ -21,7 +39,7 @@
 
 #define PT_INLINE inline __attribute__((always_inline))
 
-#if defined(__CUDA_ARCH__)
+#if defined(PT_DEVICE_PASS)
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 #else
@@ -31,10 +49,10 @@
 
 namespace parterre::detail {
 
-/// nvcc reads a long double as a double in device code, so the two sides would disagree about its bytes.
+/// Device compilers read a long double as a double in device code, so the two sides would disagree about its bytes.
 template <class T>
 inline constexpr bool misread_by_device =
-#if defined(__CUDA_ARCH__)
+#if defined(PT_DEVICE_PASS)
     std::is_floating_point_v<T> && !std::is_same_v<const T, const float> && !std::is_same_v<const T, const double>;
 #else
     false;

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <parterre/annotations.hpp>
 #include <type_traits>
 
@@ -31,10 +30,10 @@ PT_KERNEL PT_INLINE T min(T a, T b) {
     const T second = b < a ? b : a;
     Bits first_bits = 0;
     Bits second_bits = 0;
-    std::memcpy(&first_bits, &first, sizeof(T));
-    std::memcpy(&second_bits, &second, sizeof(T));
+    __builtin_memcpy(&first_bits, &first, sizeof(T));
+    __builtin_memcpy(&second_bits, &second, sizeof(T));
     first_bits |= second_bits;
-    std::memcpy(&first, &first_bits, sizeof(T));
+    __builtin_memcpy(&first, &first_bits, sizeof(T));
     return first;
   } else if constexpr (std::is_floating_point_v<T>) {
     return std::isnan(a) || a < b || (a == b && std::signbit(a)) ? a : b;
@@ -53,4 +52,17 @@ PT_KERNEL PT_INLINE T max(T a, T b) {
   }
 }
 
+namespace detail {
+
+/// Equal, where all NaNs are alike and the two zeros are not.
+template <class T>
+PT_KERNEL PT_INLINE bool alike(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return a == b ? std::signbit(a) == std::signbit(b) : std::isnan(a) && std::isnan(b);
+  } else {
+    return a == b;
+  }
+}
+
+}  // namespace detail
 }  // namespace parterre

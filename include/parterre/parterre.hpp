@@ -2,6 +2,7 @@
 #pragma once
 
 #include <parterre/core/array.hpp>
+#include <parterre/core/array_argument.hpp>
 #include <parterre/core/forall.hpp>
 #include <parterre/core/nodes.hpp>
 #include <parterre/core/reduce.hpp>
@@ -9,5 +10,11 @@
 #include <parterre/core/runtime.hpp>
 #include <parterre/core/template.hpp>
 #include <parterre/error.hpp>
+#include <parterre/gpu/accelerator.hpp>
+#include <parterre/gpu/atomics.hpp>
+#include <parterre/gpu/blocks.hpp>
+#include <parterre/gpu/diff.hpp>
+#include <parterre/gpu/intrinsics.hpp>
+#include <parterre/gpu/kernel.hpp>
 #include <parterre/gpu/thread_mapping.hpp>
 #include <parterre/math.hpp>

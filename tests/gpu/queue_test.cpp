@@ -43,7 +43,7 @@ class QueueTest : public testing::TestWithParam<Backend> {
   }
 
   std::shared_ptr<Device> device_;
-  std::unique_ptr<Queue> queue_;
+  std::unique_ptr<DeviceQueue> queue_;
 };
 
 Bytes noise(support::Draw& draw, Index size) {

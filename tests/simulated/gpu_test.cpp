@@ -14,7 +14,7 @@ namespace {
 class SimulatedGpu : public testing::Test {
  protected:
   std::shared_ptr<Device> device_ = open_gpu(choose_backend(Backend::cuda).gpus.at(0));
-  std::unique_ptr<Queue> queue_ = device_->make_queue();
+  std::unique_ptr<DeviceQueue> queue_ = device_->make_queue();
   Buffer buffer_{*device_, 128 * sizeof(int)};
   int* cells_ = static_cast<int*>(buffer_.handle());
 

@@ -90,6 +90,7 @@ class ArraySection {
   friend const std::shared_ptr<detail::ArrayState>& state_of(const ArraySection& section) {
     return detail::checked(section.array_);
   }
+  friend const detail::Box& box_of(const ArraySection& section) { return section.box_; }
 
  private:
   template <class Element>

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <parterre/core/array.hpp>
+#include <parterre/gpu/builtin_reduction.hpp>
 #include <parterre/gpu/erased_loop.hpp>
 #include <parterre/gpu/launch.hpp>
 #include <parterre/gpu/operators.hpp>
@@ -20,6 +21,9 @@ class ReductionState {
   ~ReductionState();
 
   void add(const LoopDomain& domain, const ErasedReduce& body, const LoopOptions& options);
+  /// Collective, and the only addition to a result. Beyond the host back end it runs the library's own kernel.
+  void add_cells(const ArrayState& array, const Box& section, const BuiltinReduction& builtin,
+                 const ErasedReduce& on_host, const LoopOptions& options);
   void take_result(void* value);
 
  private:
@@ -83,11 +87,26 @@ auto reduce(const Template<N>& grid, const Op& op, const Body& body, const LoopO
   return parterre::reduce(grid.section(), op, body, options);
 }
 
-/// Collective. Reduces the cells themselves, without their shadows. A view is a body that returns its cell.
+/// Collective. Reduces the cells themselves, without their shadows. Parterre's own operators on numbers work on every
+/// back end, and need no device compiler.
 template <class T, int N, class Op>
 auto reduce(const ArraySection<T, N>& section, const Op& op, const LoopOptions& options = {}) {
-  const auto cells = detail::typed_view<const T, N>(*state_of(section));
-  return parterre::reduce(section.indices(), op, ReadOnlyView<std::remove_const_t<T>, N>(cells), options);
+  using Element = std::remove_const_t<T>;
+  // A view is a body that returns its cell.
+  const ReadOnlyView<Element, N> cells(detail::typed_view<const T, N>(*state_of(section)));
+  if constexpr (detail::is_builtin<Element, Op>) {
+    const detail::Reducer<Op> reducer(op);
+    const auto identity = reducer.identity();
+    const detail::ArrayState& array = *state_of(section);
+    detail::ReductionState state(detail::nodes_of(*detail::template_of(array)), detail::erase_reducer(reducer, identity));
+    state.add_cells(array, box_of(section), detail::describe_reduction<Element, Op>(),
+                    detail::erase_host_reduce<N, detail::Reducer<Op>>(cells), options);
+    auto value = identity;
+    state.take_result(&value);
+    return reducer.deliver(value);
+  } else {
+    return parterre::reduce(section.indices(), op, cells, options);
+  }
 }
 
 template <class T, int N, class Op>

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <parterre/comm/transport.hpp>
+#include <parterre/gpu/accelerator.hpp>
 #include <parterre/gpu/backend.hpp>
 #include <parterre/gpu/launch.hpp>
 #include <string>
@@ -25,6 +26,9 @@ struct RuntimeOptions {
   Transport transport = Transport::automatic;
   /// Longer messages are split. 0 means PARTERRE_MAX_MESSAGE_BYTES, or else 1 GiB.
   std::size_t max_message_bytes = 0;
+  /// For accelerator(), and may differ between ranks. The runtime chooses the device, so `backend` and `device` must
+  /// stay unset here.
+  AcceleratorOptions accelerator{};
 };
 
 /// Where one rank runs, and why.
@@ -38,10 +42,10 @@ struct Placement {
   std::string device;
   /// Among the GPUs that the rank sees; 0 on the host.
   int device_number = 0;
-  /// Empty on the host.
+  /// Empty on the host, and where an OpenCL driver does not tell it.
   std::string pci_bus_id;
   std::size_t device_memory_bytes = 0;
-  /// The CPU threads of a loop; 0 on a GPU.
+  /// The CPU threads of a loop; 0 on the other back ends.
   int host_threads = 0;
   std::string device_reason;
   Transport transport = Transport::direct;
@@ -76,8 +80,11 @@ class Runtime {
 
   /// For FlatThreads and MappedThreads.
   [[nodiscard]] const LaunchLimits& launch_limits() const;
-  /// The cudaStream_t on which loops run, to queue your own kernels in order with them. Null on the host.
+  /// The cudaStream_t, hipStream_t or cl_command_queue on which this rank's work runs, to queue your own kernels in
+  /// order with it. Null on the host.
   [[nodiscard]] void* native_queue() const;
+  /// This rank's device and queue, for buffers, block-level launches and source kernels.
+  [[nodiscard]] Accelerator accelerator() const;
 
   /// Waits for the work that this rank has queued. Not collective.
   void synchronize() const;

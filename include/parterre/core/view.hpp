@@ -1,5 +1,6 @@
 // What a kernel captures. Views are trivially copyable, take global indices, and check nothing: an index must be one
 // of the rank's own cells or shadow cells. They point to the device's memory, and are valid while the storage lives.
+// OpenCL memory has no addresses, so there a view has gtol and acc only, and data() is null.
 #pragma once
 
 #include <concepts>

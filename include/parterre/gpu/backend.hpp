@@ -7,7 +7,7 @@
 namespace parterre {
 
 enum class Backend : std::uint8_t {
-  automatic,  ///< PARTERRE_BACKEND if it is set, else the first of the following that has a device.
+  automatic,  ///< PARTERRE_BACKEND if it is set, else the first of the following that has a GPU, else the host.
   cuda,
   hip,
   opencl,

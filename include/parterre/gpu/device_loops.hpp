@@ -6,7 +6,6 @@
 #if defined(PT_DEVICE_COMPILER)
 
 #include <cstdint>
-#include <cstring>
 #include <parterre/gpu/thread_mapping.hpp>
 #include <type_traits>
 
@@ -15,8 +14,17 @@
 #define PT_KERNEL_ENTRY(...) reinterpret_cast<const void*>(&__VA_ARGS__)
 #endif
 
-#if !defined(PT_WARP_SIZE)
+// An AMD wavefront is 32 or 64 wide, and its lanes run in lockstep.
+#if defined(__HIP__)
+#define PT_WARP_SIZE warpSize
+#define PT_SHUFFLE_DOWN(word, lanes) __shfl_down(word, lanes)
+#define PT_SYNC_WARP(lanes)                                                                  \
+  (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront"), __builtin_amdgcn_wave_barrier(), \
+   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront"), static_cast<void>(lanes))
+#elif defined(__CUDACC__)
 #define PT_WARP_SIZE 32
+#define PT_SHUFFLE_DOWN(word, lanes) __shfl_down_sync(~0U, word, lanes)
+#define PT_SYNC_WARP(lanes) __syncwarp(static_cast<unsigned>(lanes))
 #endif
 
 namespace parterre::detail {
@@ -27,11 +35,11 @@ template <class T>
 __device__ PT_INLINE T shuffle_down(const T& value, int lanes) {
   using Word = std::conditional_t<sizeof(T) <= 4, unsigned, unsigned long long>;
   Word words[(sizeof(T) + sizeof(Word) - 1) / sizeof(Word)] = {};
-  std::memcpy(words, &value, sizeof(T));
+  __builtin_memcpy(words, &value, sizeof(T));
   PT_UNROLL
-  for (Word& word : words) word = __shfl_down_sync(~0U, word, lanes);
+  for (Word& word : words) word = PT_SHUFFLE_DOWN(word, lanes);
   T result;
-  std::memcpy(&result, words, sizeof(T));
+  __builtin_memcpy(&result, words, sizeof(T));
   return result;
 }
 

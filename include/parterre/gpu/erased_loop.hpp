@@ -62,6 +62,13 @@ constexpr void check_body() {
                 "a loop's body must take one pt::Index per dimension, and must not be mutable");
 }
 
+/// For the host back end only.
+template <int N, class Reducer, class Body>
+ErasedReduce erase_host_reduce(const Body& body) {
+  check_body<N, Body>();
+  return {&body, &reduce_tile<N, Reducer, Body>};
+}
+
 inline namespace PT_COMPILER_NAMESPACE {
 
 template <int N, class Body>
@@ -78,8 +85,7 @@ ErasedForall erase_forall(const Body& body) {
 
 template <int N, class Reducer, class Body>
 ErasedReduce erase_reduce(const Body& body) {
-  check_body<N, Body>();
-  ErasedReduce erased{&body, &reduce_tile<N, Reducer, Body>};
+  ErasedReduce erased = erase_host_reduce<N, Reducer>(body);
 #if defined(PT_DEVICE_COMPILER)
   erased.kernels = {PT_KERNEL_ENTRY(reduce_kernel<N, true, MappedPlan, Reducer, Body>),
                     PT_KERNEL_ENTRY(reduce_kernel<N, false, MappedPlan, Reducer, Body>),

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 // Iterations are independent by contract, so the compiler need not prove that arrays do not overlap.
-#if defined(PT_OPENMP_SIMD) && !defined(__CUDACC__)
+#if defined(PT_OPENMP_SIMD) && !defined(__CUDACC__) && !defined(PT_DEVICE_PASS)
 #define PT_SIMD _Pragma("omp simd")
 #elif defined(__GNUC__) && !defined(__clang__)
 #define PT_SIMD _Pragma("GCC ivdep")

@@ -24,6 +24,9 @@ struct LaunchLimits {
   Index resident_threads = Index{132} * 2048;
 };
 
+/// What the threads of a block can share on every device that runs a PT_KERNEL.
+inline constexpr Index max_shared_bytes = Index{48} * 1024;
+
 struct LaunchShape {
   Dim3 grid;
   Dim3 block;
@@ -51,7 +54,7 @@ enum class Mapping : std::uint8_t {
   mapped,     ///< As MappedThreads.
 };
 
-/// How a loop is laid onto GPU threads. No option changes which iterations run; the host back end only checks them.
+/// How a loop is laid onto GPU threads. No option changes which iterations run.
 struct LoopOptions {
   /// Threads per block, rounded up to whole warps; 0 chooses.
   int block_size = 0;
@@ -59,6 +62,34 @@ struct LoopOptions {
   int iterations_per_thread = 0;
   Schedule schedule = Schedule::automatic;
   Mapping mapping = Mapping::automatic;
+  /// Makes running on a CPU an error.
+  bool require_gpu = false;
+};
+
+/// One to three sizes, x first.
+struct LaunchSize {
+  LaunchSize() = default;
+
+  template <std::integral... Integers>
+    requires(sizeof...(Integers) >= 1 && sizeof...(Integers) <= 3)
+  LaunchSize(Integers... given) : axes(sizeof...(Integers)), sizes{static_cast<Index>(given)...} {}
+
+  /// How many were given.
+  int axes = 0;
+  Index sizes[3] = {};
+};
+
+/// The threads of a launch that you shape yourself. Give `threads` or `grid`; with neither, one block runs.
+/// A size of 0 in either runs nothing.
+struct LaunchOptions {
+  /// Threads in all, rounded up to whole blocks: the body must skip those beyond its work.
+  LaunchSize threads{};
+  /// Blocks.
+  LaunchSize grid{};
+  /// Threads per block. The default is up to 256 with `threads`, and otherwise 1.
+  LaunchSize block{};
+  /// Makes running on a CPU an error.
+  bool require_gpu = false;
 };
 
 }  // namespace parterre

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <parterre/index.hpp>
 #include <parterre/math.hpp>
 #include <tuple>
 #include <utility>
@@ -44,7 +45,36 @@ struct Max {
   PT_KERNEL PT_INLINE T operator()(T a, T b) const { return parterre::max(a, b); }
 };
 
+/// The least value and where it first occurs. A NaN is the extreme, and -0 is below +0.
+template <class T>
+struct FirstMin {};
+
+/// The greatest value and where it first occurs. A NaN is the extreme, and +0 is above -0.
+template <class T>
+struct FirstMax {};
+
+/// The result of FirstMin or FirstMax.
+template <class T, int N>
+struct Located {
+  T value;
+  Point<N> index;
+  /// False if there were no values; `value` is then the identity of Min or Max.
+  bool found;
+};
+
 namespace detail {
+
+/// A value and its place in the sequential order; -1 for none.
+template <class T>
+struct Numbered {
+  T value;
+  Index position;
+};
+
+template <class T>
+inline constexpr bool is_numbered = false;
+template <class T>
+inline constexpr bool is_numbered<Numbered<T>> = true;
 
 template <std::size_t I, class T>
 struct Slot {
@@ -81,10 +111,46 @@ struct Reducer {
                   "the body of pt::reduce must return one value that converts to the operator's type");
     return static_cast<Value>(returned);
   }
+  template <class T>
+  [[nodiscard]] PT_KERNEL PT_INLINE Value accept(const Numbered<T>& returned) const {
+    return accept(returned.value);
+  }
   [[nodiscard]] PT_KERNEL PT_INLINE Value combine(const Value& a, const Value& b) const { return op(a, b); }
   [[nodiscard]] Value deliver(const Value& value) const { return value; }
 
   Op op;
+};
+
+/// The first place at which `Extreme`, which is Min or Max, has its value. The order of combining does not matter.
+template <class Extreme>
+struct FirstReducer {
+  using T = typename Extreme::value_type;
+  using Value = Numbered<T>;
+
+  [[nodiscard]] Value identity() const { return {Extreme{}.identity(), -1}; }
+  template <class Returned>
+  [[nodiscard]] PT_KERNEL PT_INLINE Value accept(const Returned& returned) const {
+    static_assert(is_numbered<Returned>, "FirstMin and FirstMax reduce a device buffer: use Queue::reduce");
+    return {static_cast<T>(returned.value), returned.position};
+  }
+  [[nodiscard]] PT_KERNEL PT_INLINE Value combine(const Value& a, const Value& b) const {
+    if (a.position < 0 || b.position < 0) return a.position < 0 ? b : a;
+    if (alike(a.value, b.value)) return a.position < b.position ? a : b;
+    return alike(a.value, Extreme{}(a.value, b.value)) ? a : b;
+  }
+  [[nodiscard]] Located<T, 1> deliver(const Value& value) const {
+    return {value.value, {value.position}, value.position >= 0};
+  }
+};
+
+template <class T>
+struct Reducer<FirstMin<T>> : FirstReducer<Min<T>> {
+  explicit Reducer(FirstMin<T> /*op*/) {}
+};
+
+template <class T>
+struct Reducer<FirstMax<T>> : FirstReducer<Max<T>> {
+  explicit Reducer(FirstMax<T> /*op*/) {}
 };
 
 template <class Positions, class... Ops>

@@ -1,0 +1,20 @@
+# Decides whether the OpenCL back end is built.
+
+set(PARTERRE_WITH_OPENCL OFF CACHE INTERNAL "")
+set(parterre_no_opencl "PARTERRE_OPENCL is off")
+if(PARTERRE_OPENCL)
+  find_package(OpenCL 1.2 QUIET)
+  find_path(PARTERRE_BOOST_INCLUDE_DIR boost/compute/algorithm/sort.hpp HINTS ENV BOOST_ROOT PATH_SUFFIXES include)
+  set(parterre_no_opencl "OpenCL 1.2 or Boost.Compute was not found; install ocl-icd-opencl-dev and libboost-dev")
+  if(OpenCL_FOUND AND PARTERRE_BOOST_INCLUDE_DIR)
+    set(PARTERRE_WITH_OPENCL ON CACHE INTERNAL "")
+  endif()
+endif()
+
+if(PARTERRE_WITH_OPENCL)
+  message(STATUS "Parterre has OpenCL")
+elseif(PARTERRE_OPENCL AND NOT PARTERRE_OPENCL STREQUAL "AUTO")
+  message(FATAL_ERROR "PARTERRE_OPENCL is on, but ${parterre_no_opencl}")
+else()
+  message(STATUS "Parterre has no OpenCL, as ${parterre_no_opencl}")
+endif()

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <parterre/function_ref.hpp>
+#include <span>
+#include <string_view>
+
+namespace parterre::detail {
+
+/// The processes that work together, for a layer that does not know MPI. This base class is a process on its own.
+class Team {
+ public:
+  virtual ~Team() = default;
+
+  /// Whether this process speaks for all.
+  [[nodiscard]] virtual bool leads() const { return true; }
+
+  /// Collective. Runs `work`. All throw if it throws on any, or if the fingerprints that it returns differ.
+  virtual void agree(std::string_view /*subject*/, FunctionRef<std::uint64_t()> work) { work(); }
+
+  /// Collective. `combine(earlier, later)` updates its first argument.
+  virtual void all_reduce(std::span<std::byte> /*value*/, FunctionRef<void(void*, const void*)> /*combine*/) {}
+
+  static Team& alone() {
+    static Team team;
+    return team;
+  }
+};
+
+}  // namespace parterre::detail

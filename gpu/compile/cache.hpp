@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "gpu/compile/compiler.hpp"
+
+namespace parterre::detail {
+
+/// Compiled code on disk, which many processes may read and fill at once. The folder only ever saves time: an entry
+/// that is damaged or cannot be written is compiled again.
+class CompileCache {
+ public:
+  /// An empty `folder` keeps nothing.
+  explicit CompileCache(std::string folder = {}) : folder_(std::move(folder)) {}
+
+  std::unique_ptr<Module> obtain(Compiler& compiler, const Source& source);
+
+  [[nodiscard]] const std::string& folder() const { return folder_; }
+  [[nodiscard]] int compiled() const { return compiled_; }
+  [[nodiscard]] int read_from_disk() const { return read_from_disk_; }
+
+ private:
+  std::unique_ptr<Module> load(Compiler& compiler, const std::string& path, const std::string& key);
+  Compiled compile(Compiler& compiler, const Source& source);
+
+  std::string folder_;
+  int compiled_ = 0;
+  int read_from_disk_ = 0;
+};
+
+}  // namespace parterre::detail

@@ -1,0 +1,96 @@
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+
+#define PT_API(name) hip##name
+#define PT_EITHER(cuda, hip) hip
+#include "gpu/vendor/native_vendor.hpp"
+
+namespace parterre::detail {
+namespace {
+
+class HipRtc final : public RuntimeCompiler {
+ public:
+  // hipRTC's own version stays the same from one ROCm to the next.
+  std::string version() override {
+    int runtime = HIP_VERSION;
+    static_cast<void>(hipRuntimeGetVersion(&runtime));
+    return concat("hipRTC ", runtime);
+  }
+
+  std::string compile(const Source& source, const std::string& architecture,
+                      const std::vector<std::string>& options) override {
+    const std::string target = "--gpu-architecture=" + architecture;
+    std::vector<const char*> words{target.c_str(), "-std=c++17", "-ffp-contract=off"};
+    for (const std::string& option : options) words.push_back(option.c_str());
+
+    hiprtcProgram program = nullptr;
+    check(hiprtcCreateProgram(&program, source.text.c_str(), "generated.hip", 0, nullptr, nullptr));
+    const std::unique_ptr<hiprtcProgram, decltype(hiprtcDestroyProgram)*> owner(&program, hiprtcDestroyProgram);
+    const auto fetch = [&](auto* size_of, auto* contents_of) {
+      std::size_t size = 0;
+      check(size_of(program, &size));
+      std::string bytes(size, '\0');
+      if (size > 0) check(contents_of(program, bytes.data()));
+      return bytes;
+    };
+    const hiprtcResult status = hiprtcCompileProgram(program, static_cast<int>(words.size()), words.data());
+    if (status != HIPRTC_SUCCESS) {
+      const std::string log = fetch(hiprtcGetProgramLogSize, hiprtcGetProgramLog);
+      reject_source(source, "hipRTC", log.size() > 1 ? log : hiprtcGetErrorString(status));
+    }
+    return fetch(hiprtcGetCodeSize, hiprtcGetCode);
+  }
+
+ private:
+  static void check(hiprtcResult status) {
+    if (status != HIPRTC_SUCCESS) fail(Error::Kind::failure, "hipRTC failed: ", hiprtcGetErrorString(status));
+  }
+};
+
+class HipVendor final : public NativeVendor {
+ public:
+  RuntimeCompiler& compiler() override { return compiler_; }
+
+  LoadedModule load_module(const std::string& binary) override {
+    hipModule_t module = nullptr;
+    check(hipModuleLoadData(&module, binary.data()), "load compiled code");
+    return module;
+  }
+
+  void unload_module(LoadedModule module) override {
+    check(hipModuleUnload(static_cast<hipModule_t>(module)), "unload compiled code");
+  }
+
+  const void* find_kernel(LoadedModule module, const std::string& name) override {
+    hipFunction_t kernel = nullptr;
+    check(hipModuleGetFunction(&kernel, static_cast<hipModule_t>(module), name.c_str()), "find a kernel");
+    return kernel;
+  }
+
+ private:
+  std::string explain_no_device(Status status) override {
+    return status == hipErrorNoDevice ? "ROCm finds no AMD GPU" : hipGetErrorString(status);
+  }
+
+  void complete(DeviceInfo& info, const Properties& properties) override {
+    info.architecture = properties.gcnArchName;
+    // The threads along an axis, not the blocks, must fit 32 bits.
+    Dim3& grid = info.limits.max_grid;
+    const unsigned most = ~0U / info.limits.max_block_size;
+    grid = {std::min(grid.x, most), std::min(grid.y, most), std::min(grid.z, most)};
+  }
+
+  void launch_loaded(void* kernel, const Dim3& grid, const Dim3& block, void** arguments, NativeStream stream) override {
+    check(hipModuleLaunchKernel(static_cast<hipFunction_t>(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                0, stream, arguments, nullptr),
+          "launch a kernel");
+  }
+
+  HipRtc compiler_;
+};
+
+}  // namespace
+
+std::shared_ptr<Vendor> make_native_vendor() { return std::make_shared<HipVendor>(); }
+
+}  // namespace parterre::detail

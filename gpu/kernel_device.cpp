@@ -1,0 +1,101 @@
+#include "gpu/kernel_device.hpp"
+
+#include <array>
+
+#include "gpu/kernel_regions.hpp"
+#include "gpu/launch_planning.hpp"
+#include "gpu/numbers.hpp"
+
+namespace parterre::detail {
+namespace {
+
+struct KernelCopyTable final : CopyTable {
+  struct Launch {
+    Buffer regions;
+    Buffer block_regions;
+    pt_long blocks;
+    std::vector<int> buffers;
+  };
+  std::vector<Launch> launches;
+};
+
+Buffer uploaded(Device& device, DeviceQueue& queue, std::span<const std::byte> bytes) {
+  Buffer buffer(device, bytes.size());
+  queue.upload(buffer.at(), bytes.data(), bytes.size());
+  queue.finish();
+  return buffer;
+}
+
+}  // namespace
+
+std::unique_ptr<CopyTable> KernelDevice::make_copy_table(std::span<const RegionCopy> regions, DeviceQueue& queue) {
+  auto table = std::make_unique<KernelCopyTable>();
+  for (const CopyBatch& batch : to_batches(regions)) {
+    table->launches.push_back({uploaded(*this, queue, std::as_bytes(std::span(batch.regions))),
+                               uploaded(*this, queue, std::as_bytes(std::span(batch.block_regions))),
+                               std::ssize(batch.block_regions), batch.buffers});
+  }
+  return table;
+}
+
+LaunchShape KernelQueue::shape_for(Index blocks) const {
+  return {linear_grid(blocks, owner_->info().limits), {pt_block_size, 1, 1}};
+}
+
+void KernelQueue::fill(MemoryHandle to, const Dims<Index>& counts, const StridedBytes& where,
+                       std::span<const std::byte> value) {
+  for (const FillPass& pass : to_fill_passes(counts, where, value)) {
+    launch_with(owner_->kernels().fill_region, shape_for(block_count(pass.region)), pass.region, pass.value.low,
+                pass.value.high, to);
+  }
+}
+
+void KernelQueue::copy(const RegionCopy& region, MemoryHandle from, MemoryHandle to) {
+  const pt_region words = to_words(region);
+  launch_with(owner_->kernels().copy_region, shape_for(block_count(words)), words, from, to);
+}
+
+void KernelQueue::copy(const BoundCopy& one, const BoundCopy& other) {
+  const pt_region first = to_words(one.region);
+  pt_region second = to_words(other.region);
+  second.first_block = block_count(first);
+  launch_with(owner_->kernels().copy_pair, shape_for(second.first_block + block_count(second)), first, one.from, one.to,
+              second, other.from, other.to);
+}
+
+void KernelQueue::copy(const CopyTable& table, std::span<const MemoryHandle> buffers) {
+  constexpr std::size_t fixed = 3;
+  for (const auto& each : static_cast<const KernelCopyTable&>(table).launches) {
+    BufferList list{};
+    for (std::size_t k = 0; k < each.buffers.size(); ++k) list.at[k] = static_cast<char*>(buffers[each.buffers[k]]);
+    MemoryHandle regions = each.regions.handle();
+    MemoryHandle block_regions = each.block_regions.handle();
+    std::array<KernelArgument, fixed + pt_buffers_per_launch> arguments{by_value(regions), by_value(block_regions),
+                                                                        by_value(each.blocks), by_value(list)};
+    std::size_t count = fixed + 1;
+    // Handles that are not addresses cannot lie in a struct.
+    if (!owner_->has_addresses()) {
+      for (count = fixed; count < arguments.size(); ++count) arguments.at(count) = by_value(list.at[count - fixed]);
+    }
+    launch(owner_->kernels().copy_table, shape_for(each.blocks), std::span(arguments).first(count));
+  }
+}
+
+void KernelQueue::sort(DeviceBytes numbers, Index count, Number type, bool descending) {
+  const pt_key_map map = key_map(type, descending);
+  const auto convert = [&](int to_keys) {
+    if (map.sign == 0 && map.reverse == 0) return;
+    launch_with(owner_->kernels().map_keys, shape_for(ceil_div<Index>(count, pt_words_per_block)), numbers.handle,
+                static_cast<pt_long>(numbers.offset), count, static_cast<int>(traits_of(type).bytes), map, to_keys);
+  };
+  convert(1);
+  try {
+    sort_keys(numbers, count, type);
+  } catch (const Error&) {  // such as a lack of scratch space
+    convert(0);
+    throw;
+  }
+  convert(0);
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,27 @@
+// The files of gpu/kernels as text, for the run-time compilers. CMake writes their definitions.
+#pragma once
+
+#include <parterre/gpu/config.hpp>
+#include <string>
+
+namespace parterre::detail {
+
+extern const char* const copy_text;
+extern const char* const keys_text;
+extern const char* const prelude_cuda_text;
+extern const char* const prelude_opencl_text;
+extern const char* const reduce_text;
+extern const char* const types_text;
+
+/// The language in which a back end other than the host compiles.
+inline Framework framework_of(Backend backend) {
+  if (backend == Backend::opencl) return Framework::opencl;
+  return backend == Backend::hip ? Framework::hip : Framework::cuda;
+}
+
+/// What comes before a kernel of the library.
+inline std::string library_prelude(Framework framework) {
+  return std::string(framework == Framework::opencl ? prelude_opencl_text : prelude_cuda_text) + types_text;
+}
+
+}  // namespace parterre::detail

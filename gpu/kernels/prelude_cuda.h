@@ -1,0 +1,26 @@
+// Maps the kernels' subset of C to CUDA and HIP. A build ahead of time has its own PT_ENTRY, integers and hints.
+
+#if !defined(PT_ENTRY)
+#define PT_ENTRY extern "C" __global__ __launch_bounds__(pt_block_size)
+#define PT_UNROLL _Pragma("unroll")
+#define PT_NO_UNROLL _Pragma("unroll 1")
+typedef long long pt_long;
+typedef unsigned long long pt_ulong;
+#endif
+
+#define PT_DEVICE static __device__ inline __attribute__((always_inline))
+#define PT_GLOBAL
+#define PT_SHARED __shared__
+#define PT_SYNC_BLOCK __syncthreads()
+#define PT_THREAD_NUMBER threadIdx.x
+#define PT_BLOCK_NUMBER ((pt_long)blockIdx.y * gridDim.x + blockIdx.x)
+#define PT_BLOCK_COUNT ((pt_long)gridDim.y * gridDim.x)
+#define PT_BUFFER_PARAMETERS PT_BY_VALUE BufferList buffers
+#define PT_BUFFER(slot) buffers.at[slot]
+
+// Lets a kernel index an argument where it lies, without a copy per thread.
+#if defined(__CUDACC__) && !defined(__HIP__)
+#define PT_BY_VALUE const __grid_constant__
+#else
+#define PT_BY_VALUE const
+#endif

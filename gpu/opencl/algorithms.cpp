@@ -1,0 +1,55 @@
+#include "gpu/opencl/api.hpp"
+
+// Accelerators on different threads must not share Boost.Compute's caches.
+#define BOOST_COMPUTE_THREAD_SAFE
+#define BOOST_COMPUTE_HAVE_THREAD_LOCAL
+#include <boost/compute/algorithm/exclusive_scan.hpp>
+#include <boost/compute/algorithm/sort.hpp>
+#include <limits>
+#include <parterre/message.hpp>
+
+#include "gpu/numbers.hpp"
+
+namespace parterre::detail {
+namespace {
+
+namespace compute = boost::compute;
+
+/// Calls `algorithm(first, last, queue)`.
+template <class T, class Algorithm>
+void run_algorithm(std::string_view action, cl_command_queue queue, DeviceBytes numbers, Index count,
+                   const Algorithm& algorithm) {
+  // Boost.Compute's kernels count in 32 bits, and some add two counts.
+  constexpr Index most = std::numeric_limits<int>::max();
+  const auto first = static_cast<Index>(numbers.offset / sizeof(T));
+  if (first + count > most) {
+    fail(Error::Kind::unsupported, "OpenCL can ", action, " only within the first ", most,
+         " elements of a buffer; use smaller buffers, or another back end");
+  }
+  try {
+    compute::command_queue shared_queue(queue);
+    const compute::buffer buffer(static_cast<cl_mem>(numbers.handle));
+    algorithm(compute::make_buffer_iterator<T>(buffer, first), compute::make_buffer_iterator<T>(buffer, first + count),
+              shared_queue);
+    shared_queue.flush();
+  } catch (const compute::opencl_error& error) {
+    check_opencl(error.error_code(), action);
+  }
+}
+
+}  // namespace
+
+void scan_by_boost(cl_command_queue queue, DeviceBytes numbers, Index count, Number type) {
+  with_sum_type(type, [&]<class T>(T /*zero*/) {
+    run_algorithm<T>("scan", queue, numbers, count,
+                     [](auto first, auto last, auto& on) { compute::exclusive_scan(first, last, first, on); });
+  });
+}
+
+void sort_by_boost(cl_command_queue queue, DeviceBytes keys, Index count, Number type) {
+  with_key_type(type, [&]<class Key>(Key /*zero*/) {
+    run_algorithm<Key>("sort", queue, keys, count, [](auto first, auto last, auto& on) { compute::sort(first, last, on); });
+  });
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,14 @@
+// Compares two copies of one output of diff.
+#pragma once
+
+#include <parterre/gpu/diff.hpp>
+#include <span>
+
+#include "gpu/source/parameters.hpp"
+
+namespace parterre::detail {
+
+/// Both hold all the memory of `output`. Collective if that is a distributed array.
+OutputDiff compare_output(const NamedData& output, std::span<const std::byte> first, std::span<const std::byte> second);
+
+}  // namespace parterre::detail

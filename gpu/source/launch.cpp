@@ -1,0 +1,156 @@
+// Compiles a Kernel for its arguments, and launches it.
+#include <parterre/choices.hpp>
+
+#include "gpu/compile/files.hpp"
+#include "gpu/launch_planning.hpp"
+#include "gpu/numbers.hpp"
+#include "gpu/source/generate.hpp"
+#include "gpu/source/kernel_state.hpp"
+
+namespace parterre::detail {
+namespace {
+
+bool includes_files(const std::string& body, const std::string& command) {
+  std::istringstream lines(lower_case(body));
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t start = line.find_first_not_of(" \t#");
+    if (start != std::string::npos && line.compare(start, 7, "include") == 0) return true;
+  }
+  return command.find("-include") != std::string::npos;
+}
+
+KernelVariant compile_variant(const KernelState& kernel, std::span<const NamedData> arguments) {
+  Device& device = *kernel.queue->device;
+  for (const NamedData& argument : arguments) {
+    device.check_supports(argument.data.type, concat("the argument \"", argument.name, "\" of ", kernel.name));
+  }
+  for (const Constant& constant : kernel.build.constants) {
+    if (kernel.section.body.find(constant.name()) == std::string::npos) continue;
+    device.check_supports(value_of(constant).type, concat("the constant ", constant.name(), " of ", kernel.name));
+  }
+  auto parameters = list_parameters(arguments, kernel.framework, kernel.section.body, kernel.build.constants);
+  Module& module = device.build(kernel.framework, kernel.build.command(kernel.framework), generate_source(kernel, arguments, parameters));
+  return {std::move(parameters), module.kernel("pt_kernel")};
+}
+
+/// The compilers are told that nothing else reaches an output's memory.
+void check_outputs_apart(const KernelState& kernel, std::span<const NamedData> arguments) {
+  for (const NamedData& output : arguments) {
+    for (const NamedData& other : arguments) {
+      if (!output.is_output || &output == &other) continue;
+      // Also where the rank's share is empty, so that all ranks agree.
+      const bool same_array = output.dimensions() > 0 && output.data.device.memory == other.data.device.memory;
+      if (same_array || overlap(output.data.device, other.data.device)) {
+        misuse("the output \"", output.name, "\" of ", kernel.name, " shares memory with \"", other.name,
+               "\"; pass it once, as an output, which the kernel can read too");
+      }
+    }
+  }
+}
+
+bool is_reachable(const ErasedSpan& span, const Device& device) {
+  if (span.size == 0) return true;
+  const Device& holder = *span.memory->device();
+  return &holder == &device || (holder.is_host() && device.is_host());
+}
+
+void copy_across(const ErasedSpan& to, const ErasedSpan& from) {
+  if (to.memory->device()->is_host()) {
+    read_span(address_of(to), from);
+  } else if (from.memory->device()->is_host()) {
+    write_span(to, address_of(from));
+  } else {
+    std::vector<std::byte> bytes(bytes_of_span(from));
+    read_span(bytes.data(), from);
+    write_span(to, bytes.data());
+  }
+}
+
+void enqueue(const KernelVariant& variant, QueueState& queue, std::span<const NamedData> arguments, const LaunchShape& shape) {
+  union Value {
+    void* memory;
+    Index integer;
+  };
+  std::vector<Value> values(variant.parameters.size());
+  std::vector<KernelArgument> list;
+  list.reserve(values.size());
+  for (const Parameter& parameter : variant.parameters) {
+    const ArgumentData& data = arguments[parameter.argument].data;
+    Value& value = values[list.size()];
+    if (parameter.role == Parameter::Role::scalar) {
+      list.push_back({data.scalar.data(), static_cast<std::size_t>(traits_of(data.type).bytes)});
+    } else if (parameter.role == Parameter::Role::memory) {
+      value.memory = queue.device->has_addresses() ? address_of(data.device) : native_handle(data.device);
+      if (data.device.size == 0) value.memory = nullptr;
+      list.push_back(by_value(value.memory));
+    } else {
+      value.integer = value_of(parameter, data);
+      list.push_back(by_value(value.integer));
+    }
+  }
+  queue.queue->launch(variant.handle, shape, list);
+}
+
+}  // namespace
+
+Source generate_source(const KernelState& kernel, std::span<const NamedData> arguments,
+                       std::span<const Parameter> parameters) {
+  const KernelParts parts{kernel.framework, kernel.name, &kernel.section, arguments, parameters, kernel.build.constants};
+  return {concat("the ", to_string(kernel.framework), " section of ", kernel.name),
+          kernel.framework == Framework::fortran ? generate_fortran(parts) : generate_c(parts),
+          includes_files(kernel.section.body, kernel.build.command(kernel.framework))};
+}
+
+void find_mapped(const AcceleratorState& accelerator, std::span<NamedData> arguments) {
+  for (auto& [name, is_output, data] : arguments) {
+    if (data.kind != ArgumentData::Kind::host_array) continue;
+    const auto found = accelerator.mappings.find(data.host);
+    data.device = found ? *found : accelerator.mappings.at(data.host, concat("the argument \"", name, '"'));
+    data.kind = ArgumentData::Kind::buffer;
+  }
+}
+
+void launch_kernel(KernelState& kernel, QueueState& own_queue, std::vector<NamedData> arguments,
+                   const LaunchOptions& options) {
+  QueueState& queue = kernel.queue->device == own_queue.device ? own_queue : *kernel.queue;
+  Device& device = *queue.device;
+  LaunchShape shape;
+  const auto check = [&] {
+    find_mapped(*kernel.accelerator, arguments);
+    check_outputs_apart(kernel, arguments);
+    check_gpu_demand(device, options.require_gpu);
+    shape = plan_launch(options, device.info().limits);
+  };
+
+  const std::string signature = signature_of(arguments);
+  auto variant = kernel.variants.find(signature);
+  if (variant == kernel.variants.end()) {
+    KernelVariant compiled;
+    kernel.accelerator->team->agree("arguments to a kernel", [&] {
+      check();
+      compiled = compile_variant(kernel, arguments);
+      return hash_of(signature);
+    });
+    variant = kernel.variants.emplace(signature, std::move(compiled)).first;
+  } else {
+    check();
+  }
+  if (shape.empty()) return;
+
+  std::vector<std::pair<const NamedData*, ErasedSpan>> visitors;
+  for (NamedData& argument : arguments) {
+    ErasedSpan& span = argument.data.device;
+    if (is_reachable(span, device)) continue;
+    const ErasedSpan copy{std::make_shared<Buffer>(device, bytes_of_span(span)), span.element_bytes, 0, span.size};
+    copy_across(copy, span);
+    visitors.emplace_back(&argument, std::exchange(span, copy));
+  }
+  enqueue(variant->second, queue, arguments, shape);
+  for (const auto& [argument, home] : visitors) {
+    if (argument->is_output) copy_across(home, argument->data.device);
+  }
+  // The accelerator's wait() does not reach another device.
+  if (&queue != &own_queue) queue.queue->finish();
+}
+
+}  // namespace parterre::detail

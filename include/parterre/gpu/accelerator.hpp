@@ -1,0 +1,189 @@
+#pragma once
+
+#include <iterator>
+#include <memory>
+#include <parterre/gpu/config.hpp>
+#include <parterre/gpu/device_span.hpp>
+#include <parterre/gpu/devices.hpp>
+#include <parterre/gpu/launch.hpp>
+#include <parterre/gpu/queue.hpp>
+#include <string>
+#include <vector>
+
+namespace parterre {
+namespace detail {
+
+struct AcceleratorState;
+
+/// Contiguous host memory: a std::vector, std::array, std::span or C array.
+template <class T>
+concept HostArray = requires(T& array) {
+  { std::data(array) } -> std::convertible_to<const void*>;
+  std::size(array);
+};
+
+template <HostArray T>
+using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<T&>()))>;
+
+/// One that outlives the call: a variable, or a span.
+template <class T>
+concept LastingHostArray =
+    HostArray<T> && (std::is_lvalue_reference_v<T> || requires { std::remove_cvref_t<T>::extent; });
+
+struct HostSpan {
+  void* data = nullptr;
+  Index element_bytes = 1;
+  Index size = 0;
+  bool writable = false;
+};
+
+template <HostArray T>
+HostSpan host_span(T& array) {
+  using Element = ElementOf<T>;
+  static_assert(std::is_trivially_copyable_v<Element>, "a host array's elements must be trivially copyable");
+  return {const_cast<std::remove_const_t<Element>*>(std::data(array)), sizeof(Element), std::ssize(array),
+          !std::is_const_v<Element>};
+}
+
+enum class Fresh : std::uint8_t { any_bytes, queued_zeros, zeros, pinned_zeros };
+
+ErasedSpan allocate(AcceleratorState& accelerator, Index size, Index element_bytes, Fresh contents);
+
+}  // namespace detail
+
+struct MappingOptions {
+  /// Copies to the device on entry, or back on exit. Without it the device's elements start as zero, or are dropped.
+  bool copy = true;
+  /// Returns at once. The host array must then stay alive and untouched until wait().
+  bool async = false;
+};
+
+enum class Toward : std::uint8_t { device, host };
+
+/// How an accelerator got the code that it built at run time.
+struct CompileCounts {
+  int compiled = 0;
+  int read_from_cache = 0;
+};
+
+/// A device with a queue, and the settings of the source kernels that run on it. Needs no MPI, and nothing here is
+/// collective. Copies refer to the same accelerator, which is for one thread at a time.
+class Accelerator {
+ public:
+  explicit Accelerator(const AcceleratorOptions& options = {});
+  explicit Accelerator(std::shared_ptr<detail::AcceleratorState> state) : state_(std::move(state)) {}
+
+  // An accelerator is never left empty: moving one copies it.
+  Accelerator(const Accelerator&) = default;
+  Accelerator& operator=(const Accelerator&) = default;
+  ~Accelerator() = default;
+
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] Backend backend() const;
+  [[nodiscard]] DeviceDescription device() const;
+  [[nodiscard]] const LaunchLimits& launch_limits() const;
+  /// The rate of clock_cycles() in this device's kernels, in Hz.
+  [[nodiscard]] double cycles_per_second() const;
+  [[nodiscard]] MemoryUse memory_use() const;
+
+  /// In order of preference.
+  [[nodiscard]] std::vector<Framework> frameworks() const;
+  /// Whether this build and this machine have a device for the framework.
+  [[nodiscard]] bool has_device_for(Framework framework) const;
+  /// Empty if nothing is kept on disk.
+  [[nodiscard]] const std::string& cache_folder() const;
+  [[nodiscard]] CompileCounts compile_counts() const;
+
+  /// The queue of the calls below and of kernels. A Runtime's accelerator shares it with loops and exchanges.
+  [[nodiscard]] Queue queue() const;
+  [[nodiscard]] Queue make_queue() const;
+  /// Waits for queue(), and frees what asynchronous exits have left.
+  void wait() const;
+  /// Waits for the whole device.
+  void synchronize() const;
+
+  /// Gives a host array a copy on the device, also on the host back end. The array must not move until exit_data.
+  template <detail::LastingHostArray T>
+  void enter_data(T&& array, const MappingOptions& options = {}) const {
+    enter(detail::host_span(array), options);
+  }
+
+  /// Ends the mapping of a whole array.
+  template <detail::LastingHostArray T>
+  void exit_data(T&& array, const MappingOptions& options = {}) const {
+    exit(detail::host_span(array), options);
+  }
+
+  /// Copies a mapped array, or a part of one.
+  template <detail::LastingHostArray T>
+  void update(T&& array, Toward direction, const CopyOptions& options = {}) const {
+    update_part(detail::host_span(array), direction, options);
+  }
+
+  template <detail::HostArray T>
+  [[nodiscard]] bool is_mapped(T&& array) const {
+    return holds(detail::host_span(array));
+  }
+
+  /// The device's copy of a mapped array, or of a part of one.
+  template <detail::HostArray T>
+  [[nodiscard]] auto mapped(T&& array) const {
+    return DeviceSpan<std::remove_const_t<detail::ElementOf<T>>>(copy_of(detail::host_span(array)));
+  }
+
+  friend const std::shared_ptr<detail::AcceleratorState>& state_of(const Accelerator& accelerator) {
+    return accelerator.state_;
+  }
+
+ private:
+  void enter(const detail::HostSpan& array, const MappingOptions& options) const;
+  void exit(const detail::HostSpan& array, const MappingOptions& options) const;
+  void update_part(const detail::HostSpan& array, Toward direction, const CopyOptions& options) const;
+  [[nodiscard]] bool holds(const detail::HostSpan& array) const;
+  [[nodiscard]] detail::ErasedSpan copy_of(const detail::HostSpan& array) const;
+
+  std::shared_ptr<detail::AcceleratorState> state_;
+};
+
+/// Device memory that starts as zero bytes, ready for any queue. Move-only. Freeing it waits for the device.
+template <class T>
+class DeviceBuffer : public DeviceSpan<T> {
+ public:
+  DeviceBuffer(const Accelerator& accelerator, Index size)
+      : DeviceSpan<T>(detail::allocate(*state_of(accelerator), size, sizeof(T), detail::Fresh::zeros)) {}
+
+  DeviceBuffer(DeviceBuffer&&) noexcept = default;
+  DeviceBuffer& operator=(DeviceBuffer&&) noexcept = default;
+  ~DeviceBuffer() = default;
+};
+
+/// Host memory that the device copies at full speed and truly asynchronously. It starts as zero bytes, and converts to
+/// a std::span. Move-only. Freeing it waits for the device.
+template <class T>
+class PinnedBuffer {
+ public:
+  using value_type = T;
+
+  PinnedBuffer(const Accelerator& accelerator, Index size)
+      : memory_(detail::allocate(*state_of(accelerator), size, sizeof(T), detail::Fresh::pinned_zeros)), data_(memory_.data()) {}
+
+  PinnedBuffer(PinnedBuffer&&) noexcept = default;
+  PinnedBuffer& operator=(PinnedBuffer&&) noexcept = default;
+  ~PinnedBuffer() = default;
+
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(memory_.size()); }
+  [[nodiscard]] T* data() { return data_; }
+  [[nodiscard]] const T* data() const { return data_; }
+  [[nodiscard]] T* begin() { return data_; }
+  [[nodiscard]] const T* begin() const { return data_; }
+  [[nodiscard]] T* end() { return data_ + size(); }
+  [[nodiscard]] const T* end() const { return data_ + size(); }
+  T& operator[](Index k) { return data_[k]; }
+  const T& operator[](Index k) const { return data_[k]; }
+
+ private:
+  DeviceSpan<T> memory_;
+  T* data_;
+};
+
+}  // namespace parterre

@@ -1,0 +1,132 @@
+// Launches in which the threads of a block share memory and wait for each other.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <parterre/gpu/device_loops.hpp>
+#include <parterre/gpu/launch.hpp>
+#include <parterre/gpu/queue.hpp>
+#include <type_traits>
+
+namespace parterre {
+namespace detail {
+
+class FiberBlock;
+
+void host_sync_block(FiberBlock& block);
+void host_sync_warp(FiberBlock& block, std::uint64_t lanes);
+
+struct ThreadPlace {
+  LaunchShape shape;
+  ThreadId id;
+  unsigned warp_size;
+  /// Null on a GPU.
+  FiberBlock* fibers;
+};
+
+struct ErasedBlocks {
+  const void* body;
+  void (*run_thread)(const void* body, const ThreadPlace& place, void* shared);
+  std::size_t shared_bytes;
+  /// Null in files that no device compiler built.
+  const void* kernel = nullptr;
+};
+
+void launch_blocks(QueueState& queue, const ErasedBlocks& body, const LaunchOptions& options);
+
+struct NothingShared {};
+
+}  // namespace detail
+
+inline namespace PT_COMPILER_NAMESPACE {
+
+/// One thread of launch_blocks.
+class BlockThread {
+ public:
+  PT_KERNEL explicit BlockThread(const detail::ThreadPlace& place) : place_(place) {}
+
+  /// Within the block.
+  [[nodiscard]] PT_KERNEL PT_INLINE Dim3 thread() const { return place_.id.thread; }
+  /// Within the grid.
+  [[nodiscard]] PT_KERNEL PT_INLINE Dim3 block() const { return place_.id.block; }
+  [[nodiscard]] PT_KERNEL PT_INLINE Dim3 block_size() const { return place_.shape.block; }
+  [[nodiscard]] PT_KERNEL PT_INLINE Dim3 grid_size() const { return place_.shape.grid; }
+
+  // Among all threads of the launch.
+  [[nodiscard]] PT_KERNEL PT_INLINE Index x() const { return Index{block().x} * block_size().x + thread().x; }
+  [[nodiscard]] PT_KERNEL PT_INLINE Index y() const { return Index{block().y} * block_size().y + thread().y; }
+  [[nodiscard]] PT_KERNEL PT_INLINE Index z() const { return Index{block().z} * block_size().z + thread().z; }
+
+  /// Within the block, x fastest. A warp is a run of warp_size() such numbers.
+  [[nodiscard]] PT_KERNEL PT_INLINE unsigned number() const {
+    return (thread().z * block_size().y + thread().y) * block_size().x + thread().x;
+  }
+  /// 32 or 64; 32 on the host.
+  [[nodiscard]] PT_KERNEL PT_INLINE unsigned warp_size() const { return place_.warp_size; }
+  [[nodiscard]] PT_KERNEL PT_INLINE unsigned lane() const { return number() % warp_size(); }
+
+  /// Waits for all threads of the block, which then see what each wrote before.
+  PT_KERNEL PT_INLINE void sync_block() const {
+    PT_GPU_OR_HOST(__syncthreads(), detail::host_sync_block(*place_.fibers));
+  }
+
+  /// The same for the lanes of this warp whose bits are set. The caller is one, and each passes the same mask.
+  PT_KERNEL PT_INLINE void sync_warp(std::uint64_t lanes = ~std::uint64_t{0}) const {
+    PT_GPU_OR_HOST(PT_SYNC_WARP(lanes), detail::host_sync_warp(*place_.fibers, lanes));
+  }
+
+ private:
+  detail::ThreadPlace place_;
+};
+
+}  // namespace PT_COMPILER_NAMESPACE
+
+namespace detail {
+inline namespace PT_COMPILER_NAMESPACE {
+
+template <class Shared, class Body>
+void run_block_thread(const void* body, const ThreadPlace& place, void* shared) {
+  if constexpr (std::is_same_v<Shared, NothingShared>) {
+    (*static_cast<const Body*>(body))(BlockThread(place));
+  } else {
+    (*static_cast<const Body*>(body))(BlockThread(place), *static_cast<Shared*>(shared));
+  }
+}
+
+#if defined(PT_DEVICE_COMPILER)
+template <class Shared, class Body>
+__global__ void blocks_kernel(const Body body) {
+  const BlockThread thread({{{gridDim.x, gridDim.y, gridDim.z}, {blockDim.x, blockDim.y, blockDim.z}},
+                            this_thread(),
+                            static_cast<unsigned>(PT_WARP_SIZE),
+                            nullptr});
+  if constexpr (std::is_same_v<Shared, NothingShared>) {
+    body(thread);
+  } else {
+    __shared__ Shared shared;
+    body(thread, shared);
+  }
+}
+#endif
+
+}  // namespace PT_COMPILER_NAMESPACE
+}  // namespace detail
+
+inline namespace PT_COMPILER_NAMESPACE {
+
+/// Calls `body(thread, shared)` for every thread, with a BlockThread and the block's `Shared`: an array or a struct of
+/// arrays, which starts uninitialised. Without `Shared` it calls `body(thread)`. Queued on a GPU; not collective.
+template <class Shared = detail::NothingShared, class Body>
+void launch_blocks(const Queue& queue, const Body& body, const LaunchOptions& options) {
+  static_assert(std::is_trivial_v<Shared>, "block-shared memory cannot have constructors or initialisers");
+  static_assert(sizeof(Shared) <= max_shared_bytes && alignof(Shared) <= alignof(std::max_align_t),
+                "a block shares at most 48 KiB, aligned to at most 16 bytes");
+  detail::ErasedBlocks erased{&body, &detail::run_block_thread<Shared, Body>, sizeof(Shared)};
+#if defined(PT_DEVICE_COMPILER)
+  erased.kernel = PT_KERNEL_ENTRY(detail::blocks_kernel<Shared, Body>);
+#endif
+  detail::launch_blocks(state_of(queue), erased, options);
+}
+
+}  // namespace PT_COMPILER_NAMESPACE
+}  // namespace parterre
