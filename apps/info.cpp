@@ -1,5 +1,6 @@
-// Prints where each rank runs, and why.
+// Prints where each rank runs and why, describes the devices, and tests a new installation.
 #include "common/app.hpp"
+#include "info/self_test.hpp"
 
 namespace {
 
@@ -28,19 +29,54 @@ apps::Report::Fields describe(const pt::Placement& place) {
   return fields;
 }
 
+apps::Report::Fields describe(const pt::DeviceDescription& device) {
+  apps::Report::Fields fields{
+      {"backend", std::string(to_string(device.backend))},
+      {"number", std::int64_t{device.number}},
+      {"name", device.name},
+      {"is_gpu", device.is_gpu},
+      {"has_doubles", device.has_doubles},
+      {"memory_bytes", static_cast<std::int64_t>(device.memory_bytes)},
+      {"pci_bus_id", device.pci_bus_id.empty() ? apps::Report::Value() : device.pci_bus_id},
+  };
+  for (const pt::DeviceAttribute attribute : pt::device_attributes) {
+    const auto value = device[attribute];
+    fields.emplace_back(to_string(attribute), value ? *value : apps::Report::Value());
+  }
+  return fields;
+}
+
+template <class Item>
+std::vector<apps::Report::Fields> describe_all(const std::vector<Item>& items) {
+  std::vector<apps::Report::Fields> rows;
+  rows.reserve(items.size());
+  for (const Item& item : items) rows.push_back(describe(item));
+  return rows;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   apps::App app("parterre-info", "Prints each rank's host, CPUs, device and transport, and why they were chosen.");
+  bool devices = false;
+  bool self_test = false;
+  app.flags().flag("--devices", devices, "Also print the attributes of every device that rank 0 sees");
+  app.flags().flag("--self-test", self_test, "Check halos, reductions and each transport, and time exchanges");
   return app.run(argc, argv, [&](const pt::Runtime& runtime) {
     const pt::Nodes nodes = app.nodes().empty() ? pt::Nodes(runtime) : pt::Nodes(runtime, app.nodes());
-    std::vector<apps::Report::Fields> rows;
-    for (const pt::Placement& place : runtime.all_placements()) rows.push_back(describe(place));
+    apps::Report findings;
+    findings.add("version", std::string(pt::version()));
+    findings.add_rows("placements", describe_all(runtime.all_placements()));
+    if (devices && runtime.rank() == 0) findings.add_rows("devices", describe_all(pt::list_devices()));
 
-    apps::Report report = apps::start_report(runtime, nodes, 0);
-    report.add("version", std::string(pt::version()));
-    report.set_verified(std::nullopt);
-    report.add_rows("placements", std::move(rows));
+    double seconds = 0;
+    if (self_test) {
+      seconds = apps::seconds_for(nodes, [&] { apps::run_self_test(app, runtime, findings); });
+    } else {
+      findings.set_verified(std::nullopt);
+    }
+    apps::Report report = apps::start_report(runtime, nodes, seconds);
+    report.append(findings);
     return report;
   });
 }

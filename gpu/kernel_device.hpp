@@ -8,15 +8,6 @@
 
 namespace parterre::detail {
 
-/// The entry points of copy.h and keys.h.
-struct LibraryKernels {
-  KernelHandle copy_table;
-  KernelHandle copy_region;
-  KernelHandle copy_pair;
-  KernelHandle fill_region;
-  KernelHandle map_keys;
-};
-
 class KernelDevice : public Device {
  public:
   using Device::Device;

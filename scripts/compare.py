@@ -98,7 +98,10 @@ def main() -> None:
         if comparison.backend in ("host", backend):
             print(measure(comparison, options.bin, options.repeats), flush=True)
         else:
-            print(f"{comparison.name}: not measured, as there is no GPU")
+            print(f"{comparison.name}: not measured, as there is no CUDA GPU")
+    if options.only != "cpu":
+        on_gpu = backend == "cuda"
+        print(launch(1, options.bin / "yardsticks", "toolbox_cuda") if on_gpu else "pack and sum: likewise")
 
 
 if __name__ == "__main__":

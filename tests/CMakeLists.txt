@@ -8,7 +8,8 @@ if(NOT GTest_FOUND OR NOT Python3_FOUND)
 endif()
 include(Register.cmake)
 
-parterre_test_code(test_support OBJECT support/draw.cpp support/errors.cpp)
+parterre_test_code(test_support OBJECT support/draw.cpp support/errors.cpp support/opencl_disguise.cpp)
+target_link_libraries(test_support PUBLIC ${CMAKE_DL_LIBS})
 
 add_executable(templates_tests)
 parterre_test_code(templates_tests templates/distribution_test.cpp templates/halo_plan_test.cpp
@@ -16,16 +17,27 @@ parterre_test_code(templates_tests templates/distribution_test.cpp templates/hal
 target_link_libraries(templates_tests PRIVATE parterre_templates test_support GTest::gtest_main)
 add_test(NAME templates COMMAND templates_tests)
 
-parterre_test_code(queue_tests OBJECT gpu/queue_test.cpp)
-add_executable(gpu_tests)
-parterre_test_code(gpu_tests gpu/assignment_test.cpp gpu/thread_mapping_test.cpp gpu/topology_test.cpp)
-target_link_libraries(gpu_tests PRIVATE parterre_gpu queue_tests test_support GTest::gtest_main)
-add_test(NAME gpu COMMAND gpu_tests)
+# In both groups below, the tests without loops are built once, by the host compiler, and linked into each program.
 
-# Tests under mpirun. Those without loops are built once, by the host compiler, and linked into each program.
+# One device, without MPI. A suite's name ends in its back end.
+parterre_test_code(gpu_tests_without_loops OBJECT
+  gpu/algorithms_test.cpp gpu/assignment_test.cpp gpu/cache_test.cpp gpu/host_blocks_test.cpp gpu/kernel_test.cpp
+  gpu/memory_test.cpp gpu/on_backend.cpp gpu/queue_test.cpp gpu/sections_test.cpp gpu/settings_test.cpp
+  gpu/thread_mapping_test.cpp gpu/topology_test.cpp)
+target_link_libraries(gpu_tests_without_loops PUBLIC parterre_gpu GTest::gtest_main)
+set(gpu_tests_with_loops "${CMAKE_CURRENT_SOURCE_DIR}/gpu/toolbox_test.cpp")
+
+add_executable(gpu_tests)
+parterre_test_code(gpu_tests)
+parterre_device_sources(gpu_tests ${gpu_tests_with_loops})
+target_link_libraries(gpu_tests PRIVATE gpu_tests_without_loops test_support)
+parterre_test(gpu.host gpu_tests --gtest_filter=-*/opencl:*/cuda:*/hip:VendorCompiler* ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+# Under mpirun.
 parterre_test_code(tests_without_loops OBJECT
-  support/arrays.cpp support/mpi_main.cpp support/spy.cpp comm/communicator_test.cpp core/array_test.cpp
-  core/halo_cases_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp)
+  support/arrays.cpp support/mpi_main.cpp support/spy.cpp comm/communicator_test.cpp core/array_reduce_test.cpp
+  core/array_test.cpp core/halo_cases_test.cpp core/kernel_test.cpp core/reflect_test.cpp core/runtime_test.cpp
+  core/template_test.cpp)
 target_link_libraries(tests_without_loops PUBLIC Parterre::parterre)
 set(tests_with_loops "${CMAKE_CURRENT_SOURCE_DIR}/core/forall_test.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/core/reduce_test.cpp")
 
@@ -33,8 +45,8 @@ if(PARTERRE_SIMULATED_GPU)
   add_subdirectory(simulated)
 endif()
 
-# The simulated program serves the host back end too, so this one is only built where it adds something.
-if(PARTERRE_DEVICE_COMPILER OR NOT PARTERRE_SIMULATED_GPU)
+# The simulated program serves the other back ends too, so this one is only built where it adds something.
+if(PARTERRE_GPU_VENDOR OR NOT PARTERRE_SIMULATED_GPU)
   add_executable(core_tests)
   parterre_test_code(core_tests)
   parterre_device_sources(core_tests ${tests_with_loops})
@@ -44,25 +56,47 @@ else()
   set(host_tests core_tests_simulated)
 endif()
 
-set(on_host --gtest_filter=-Simulation.*)
-parterre_mpi_test(core.host 8 ${host_tests} ${on_host} ENVIRONMENT PARTERRE_BACKEND=host)
-parterre_mpi_test(core.host.staged_threads 2 ${host_tests} ${on_host}
+set(unsimulated --gtest_filter=-Simulation.*)
+set(on_16_ranks --gtest_filter=*UnevenSize*:*SixteenRanks*)
+parterre_mpi_test(core.host 8 ${host_tests} ${unsimulated} ENVIRONMENT PARTERRE_BACKEND=host)
+parterre_mpi_test(core.host.staged_threads 2 ${host_tests} ${unsimulated}
                   ENVIRONMENT PARTERRE_BACKEND=host PARTERRE_TRANSPORT=staged OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive)
-parterre_mpi_test(core.host.15_ranks 15 ${host_tests} --gtest_filter=*UnevenSize* ENVIRONMENT PARTERRE_BACKEND=host)
+parterre_mpi_test(core.host.16_ranks 16 ${host_tests} ${on_16_ranks} ENVIRONMENT PARTERRE_BACKEND=host)
 
-if(PARTERRE_DEVICE_COMPILER)
+if(PARTERRE_WITH_OPENCL)
+  parterre_test(gpu.opencl gpu_tests --gtest_filter=*/opencl ENVIRONMENT DEMANDED_BACKEND=opencl)
+  parterre_mpi_test(core.opencl 5 ${host_tests} ${unsimulated} ENVIRONMENT PARTERRE_BACKEND=opencl)
+  parterre_mpi_test(core.opencl.15_ranks 15 ${host_tests} --gtest_filter=*UnevenSize* ENVIRONMENT PARTERRE_BACKEND=opencl)
+
+  # Oclgrind is a slow OpenCL device that reports races and stray accesses, on standard error.
+  find_program(PARTERRE_OCLGRIND oclgrind)
+  if(PARTERRE_OCLGRIND)
+    parterre_test(gpu.oclgrind "${PARTERRE_OCLGRIND}" --data-races --check-api $<TARGET_FILE:gpu_tests>
+                  --gtest_filter=*RunsATable*/opencl:*PacksAndUnpacks*/opencl:*ReduceWithNans*/opencl ENVIRONMENT DEMANDED_BACKEND=opencl)
+    set_tests_properties(gpu.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "data race;Invalid (read|write);divergence")
+  endif()
+endif()
+
+if(PARTERRE_GPU_VENDOR)
+  set(vendor ${PARTERRE_GPU_VENDOR})
+  parterre_test_code(gpu_tests gpu/runtime_compiler_test.cpp)
+  parterre_test(gpu.${vendor}.run_time_compiler gpu_tests --gtest_filter=VendorCompiler*)
+  parterre_test(gpu.${vendor} gpu_tests --gtest_filter=*/${vendor})
+  set_tests_properties(gpu.${vendor} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
   foreach(transport direct staged)
     foreach(ranks 1 2 4)
-      parterre_mpi_test(core.cuda.${transport}.${ranks}_ranks ${ranks} core_tests MAY_SKIP
-                        ENVIRONMENT PARTERRE_BACKEND=cuda PARTERRE_TRANSPORT=${transport})
+      parterre_mpi_test(core.${vendor}.${transport}.${ranks}_ranks ${ranks} core_tests MAY_SKIP
+                        ENVIRONMENT PARTERRE_BACKEND=${vendor} PARTERRE_TRANSPORT=${transport})
     endforeach()
   endforeach()
 endif()
 
 parterre_must_not_compile(TOO_FEW_INDICES "a view takes one index per dimension")
 parterre_must_not_compile(BODY_OF_ANOTHER_RANK "must take one pt::Index per dimension")
-if(PARTERRE_DEVICE_COMPILER)
-  parterre_must_not_compile(MISSING_PT_KERNEL "error: calling a __host__ function")
+if(PARTERRE_GPU_VENDOR)
+  parterre_must_not_compile(MISSING_PT_KERNEL "calling a __host__ function|call to __host__ function")
+else()
+  parterre_must_not_compile(GPU_DEMANDED "this loop demands a GPU")
 endif()
 
 add_executable(endings)
@@ -71,14 +105,20 @@ target_link_libraries(endings PRIVATE Parterre::parterre)
 parterre_python_test(endings test_endings)
 
 if(PARTERRE_BUILD_APPS)
+  add_library(faulty_mpi MODULE apps/faulty_mpi.cpp)
+  target_link_libraries(faulty_mpi PRIVATE Parterre::mpi)
+  parterre_warnings(faulty_mpi)
+
+  set(app_tests test_himeno test_heat test_examples test_self_test test_jacobi_kernel)
   parterre_python_test(apps.command_line test_command_line ENVIRONMENT PARTERRE_BACKEND=host)
-  parterre_python_test(apps.host test_himeno test_heat test_examples ENVIRONMENT PARTERRE_BACKEND=host)
-  if(PARTERRE_DEVICE_COMPILER)
-    parterre_python_test(apps.cuda test_himeno test_heat test_examples MAY_SKIP
-                         ENVIRONMENT PARTERRE_BACKEND=cuda SKIP_WITHOUT_DEVICE=1)
+  parterre_python_test(apps.host ${app_tests} ENVIRONMENT PARTERRE_BACKEND=host)
+  if(PARTERRE_WITH_OPENCL)
+    parterre_python_test(apps.opencl test_self_test test_jacobi_kernel ENVIRONMENT PARTERRE_BACKEND=opencl)
+  endif()
+  if(PARTERRE_GPU_VENDOR)
+    parterre_python_test(apps.${vendor} ${app_tests} MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=${vendor} SKIP_WITHOUT_DEVICE=1)
   endif()
 endif()
 
-add_test(NAME package COMMAND "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
+parterre_test(package "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
   "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}" -P "${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake")
-parterre_launches_mpi(package)

@@ -10,6 +10,7 @@ function(parterre_test_code target)
   target_sources(${target} PRIVATE ${arg_UNPARSED_ARGUMENTS})
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+  target_compile_definitions(${target} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${target} PRIVATE GTest::gtest)
   target_compile_options(${target} PRIVATE "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<CONFIG:Debug>>>:-O1>")
   parterre_no_contraction(${target})
@@ -17,14 +18,17 @@ function(parterre_test_code target)
   parterre_unite_folders(${target} ${arg_UNPARSED_ARGUMENTS})
 endfunction()
 
-# parterre_launches_mpi(test [MAY_SKIP] [ENVIRONMENT name=value...])
-# Lets Open MPI 4 and 5 run as root and with more ranks than cores. MAY_SKIP is for tests that need hardware.
-function(parterre_launches_mpi test)
+# parterre_test(test command... [MAY_SKIP] [ENVIRONMENT name=value...])
+# Lets Open MPI 4 and 5 run as root and with more ranks than cores, and keeps compiled kernels in the build's folder.
+# MAY_SKIP is for tests that need hardware.
+function(parterre_test test)
   cmake_parse_arguments(PARSE_ARGV 1 arg "MAY_SKIP" "" "ENVIRONMENT")
+  add_test(NAME ${test} COMMAND ${arg_UNPARSED_ARGUMENTS})
   set(environment
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0 PYTHONDONTWRITEBYTECODE=1
+    "PARTERRE_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache" "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/pocl"
     "MPIEXEC='${MPIEXEC_EXECUTABLE}' ${MPIEXEC_NUMPROC_FLAG}" "BUILD_DIR=${PROJECT_BINARY_DIR}" ${arg_ENVIRONMENT})
   set_tests_properties(${test} PROPERTIES ENVIRONMENT "${environment}" RUN_SERIAL ON TIMEOUT 900)
   if(arg_MAY_SKIP)
@@ -32,20 +36,15 @@ function(parterre_launches_mpi test)
   endif()
 endfunction()
 
-# parterre_mpi_test(test ranks target [arguments...] [options of parterre_launches_mpi])
+# parterre_mpi_test(test ranks target [arguments...] [options of parterre_test])
 function(parterre_mpi_test test ranks target)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "MAY_SKIP" "" "ENVIRONMENT")
-  add_test(NAME ${test} COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${target}>
-                                ${arg_UNPARSED_ARGUMENTS})
-  parterre_launches_mpi(${test} ${ARGN})
+  parterre_test(${test} "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${target}> ${ARGN})
 endfunction()
 
-# parterre_python_test(test modules... [options of parterre_launches_mpi])
+# parterre_python_test(test modules... [options of parterre_test])
 function(parterre_python_test test)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "MAY_SKIP" "" "ENVIRONMENT")
-  add_test(NAME ${test} COMMAND Python3::Interpreter main.py ${arg_UNPARSED_ARGUMENTS}
-           WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tests/apps")
-  parterre_launches_mpi(${test} ${ARGN})
+  parterre_test(${test} Python3::Interpreter main.py ${ARGN})
+  set_tests_properties(${test} PROPERTIES WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tests/apps")
 endfunction()
 
 # Builds core/must_not_compile.cpp with one mistake planted, and expects the compiler's message.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 namespace apps {
 namespace {
@@ -29,8 +30,16 @@ App::App(const std::string& program, const std::string& description) : program_(
 }
 
 void App::add_loop_flags() {
+  runs_loops_ = true;
   flags_.number("--block-size", loop_options_.block_size, 0, "GPU threads per block; 0 chooses");
   flags_.number("--iterations-per-thread", loop_options_.iterations_per_thread, 0, "Cells per GPU thread; 0 chooses");
+}
+
+pt::Backend App::backend() const {
+  const pt::Backend named = pt::parse_backend(backend_);
+  const char* const variable = std::getenv("PARTERRE_BACKEND");  // NOLINT(concurrency-mt-unsafe): no thread runs yet
+  const bool left_open = named == pt::Backend::automatic && (variable == nullptr || *variable == '\0' || variable == std::string_view("auto"));
+  return runs_loops_ && left_open && pt::default_backend() == pt::Backend::opencl ? pt::Backend::host : named;
 }
 
 int App::run(int argc, char** argv, const std::function<Report(const pt::Runtime&)>& work) {
@@ -39,7 +48,7 @@ int App::run(int argc, char** argv, const std::function<Report(const pt::Runtime
       print_once(stdout, *text);
       return 0;
     }
-    const pt::Runtime runtime(argc, argv, {.backend = pt::parse_backend(backend_)});
+    const pt::Runtime runtime(argc, argv, {.backend = backend()});
     const Report report = work(runtime);
     print_once(stdout, json_ ? report.json() : report.text());
     if (report.failed()) print_once(stderr, program_ + ": the result does not match the reference\n");

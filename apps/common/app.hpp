@@ -20,7 +20,8 @@ class App {
 
   CommandLine& flags() { return flags_; }
 
-  /// Adds --block-size and --iterations-per-thread, which set loop_options().
+  /// For an application that runs loops. Adds --block-size and --iterations-per-thread, which set loop_options(), and
+  /// keeps OpenCL, which runs no loops, from being chosen automatically.
   void add_loop_flags();
   [[nodiscard]] const pt::LoopOptions& loop_options() const { return loop_options_; }
 
@@ -37,11 +38,14 @@ class App {
   int run(int argc, char** argv, const std::function<Report(const pt::Runtime&)>& work);
 
  private:
+  [[nodiscard]] pt::Backend backend() const;
+
   std::string program_;
   CommandLine flags_;
   std::string backend_ = "auto";
   std::vector<pt::Index> nodes_;
   bool json_ = false;
+  bool runs_loops_ = false;
   pt::LoopOptions loop_options_;
 };
 

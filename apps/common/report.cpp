@@ -48,6 +48,12 @@ std::string to_lines(const Report::Fields& fields) {
 
 }  // namespace
 
+void Report::append(const Report& more) {
+  fields_.insert(fields_.end(), more.fields_.begin(), more.fields_.end());
+  tables_.insert(tables_.end(), more.tables_.begin(), more.tables_.end());
+  failed_ = failed_ || more.failed_;
+}
+
 void Report::set_verified(std::optional<bool> verified) {
   add("verified", verified ? Value(*verified) : Value());
   failed_ = !verified.value_or(true);

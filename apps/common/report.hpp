@@ -21,6 +21,8 @@ class Report {
   /// A list of records under one key.
   void add_rows(std::string key, std::vector<Fields> rows) { tables_.emplace_back(std::move(key), std::move(rows)); }
 
+  void append(const Report& more);
+
   /// Adds "verified"; nothing means that no reference exists.
   void set_verified(std::optional<bool> verified);
   [[nodiscard]] bool failed() const { return failed_; }

@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/examples")
 
-set(examples laplace_loops.cpp overlap.cpp)
-if(PARTERRE_DEVICE_COMPILER)
+set(examples laplace_loops.cpp overlap.cpp toolbox.cpp)
+if(PARTERRE_GPU_VENDOR STREQUAL "cuda")
   list(APPEND examples own_kernel.cu)
 endif()
 
@@ -12,3 +12,9 @@ foreach(file IN LISTS examples)
   target_link_libraries(${name} PRIVATE Parterre::parterre)
   parterre_warnings(${name})
 endforeach()
+
+# Source kernels need no device compiler.
+add_executable(jacobi_kernel jacobi_kernel.cpp)
+target_link_libraries(jacobi_kernel PRIVATE Parterre::parterre)
+parterre_warnings(jacobi_kernel)
+configure_file(jacobi.kernel "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" COPYONLY)

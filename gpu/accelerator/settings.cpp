@@ -119,7 +119,7 @@ void BuildSettings::refine(const std::vector<FrameworkChoice>& choices, const st
 std::vector<Framework> BuildSettings::order(Backend home) const {
   if (!frameworks.empty()) return frameworks;
   std::vector<Framework> all(all_frameworks.begin(), all_frameworks.end());
-  std::ranges::stable_partition(all, [&](Framework framework) { return backend_of(framework) == home; });
+  std::stable_partition(all.begin(), all.end(), [&](Framework framework) { return backend_of(framework) == home; });
   return all;
 }
 

@@ -4,13 +4,9 @@
 #include <memory>
 #include <string>
 
-namespace parterre::detail {
+#include "gpu/kernel_handle.hpp"
 
-struct KernelHandle {
-  const void* entry = nullptr;
-  /// From a Module, and not from the device compiler.
-  bool loaded = false;
-};
+namespace parterre::detail {
 
 /// Code on one device.
 class Module {

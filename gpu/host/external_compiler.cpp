@@ -56,14 +56,7 @@ class ExternalCompiler final : public Compiler {
     return {load(binary), std::move(binary)};
   }
 
-  // From a private copy, which no other process can replace, under a name that the loader has not seen.
-  std::unique_ptr<Module> load(const std::string& binary) override {
-    static std::atomic<unsigned long> loads = 0;
-    const TemporaryFolder folder;
-    const std::string path = folder / concat("kernel", loads++, ".so");
-    write_file(path, binary);
-    return std::make_unique<HostModule>(path);
-  }
+  std::unique_ptr<Module> load(const std::string& binary) override { return load_host_module(binary); }
 
  private:
   /// Libraries must follow the file that needs them.
@@ -86,6 +79,15 @@ class ExternalCompiler final : public Compiler {
 };
 
 }  // namespace
+
+// From a private copy, which no other process can replace, under a name that the loader has not seen.
+std::unique_ptr<Module> load_host_module(const std::string& binary) {
+  static std::atomic<unsigned long> loads = 0;
+  const TemporaryFolder folder;
+  const std::string path = folder / concat("kernel", loads++, ".so");
+  write_file(path, binary);
+  return std::make_unique<HostModule>(path);
+}
 
 std::unique_ptr<Compiler> make_external_compiler(Framework framework, std::vector<std::string> command) {
   return std::make_unique<ExternalCompiler>(framework, std::move(command));

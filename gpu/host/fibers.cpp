@@ -1,5 +1,7 @@
 #include "gpu/host/fibers.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <parterre/message.hpp>
 #include <utility>
@@ -16,8 +18,10 @@ std::uint64_t lowest_bits(unsigned count) { return count >= 64 ? ~std::uint64_t{
 }  // namespace
 
 FiberBlock& FiberBlock::of_this_thread() {
-  thread_local FiberBlock block;
-  return block;
+  // The main thread's is never freed: the destructor of a static object may still launch blocks.
+  thread_local FiberBlock* const block = new FiberBlock;
+  thread_local const std::unique_ptr<FiberBlock> owner(gettid() == getpid() ? nullptr : block);
+  return *block;
 }
 
 void FiberBlock::run(unsigned threads, unsigned warp_size, FunctionRef<void(unsigned)> body) {

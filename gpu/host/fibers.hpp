@@ -24,9 +24,6 @@ class FiberBlock {
   void sync_block();
   void sync_warp(std::uint64_t lanes);
 
-  /// How many threads of the running block have returned.
-  [[nodiscard]] unsigned finished() const { return finished_; }
-
  private:
   /// A fiber runs one thread after another until one has to wait, so a block without barriers needs just one.
   struct Fiber {

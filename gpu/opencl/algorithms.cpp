@@ -21,16 +21,20 @@ void run_algorithm(std::string_view action, cl_command_queue queue, DeviceBytes 
                    const Algorithm& algorithm) {
   // Boost.Compute's kernels count in 32 bits, and some add two counts.
   constexpr Index most = std::numeric_limits<int>::max();
-  const auto first = static_cast<Index>(numbers.offset / sizeof(T));
-  if (first + count > most) {
-    fail(Error::Kind::unsupported, "OpenCL can ", action, " only within the first ", most,
-         " elements of a buffer; use smaller buffers, or another back end");
+  if (count > most) {
+    fail(Error::Kind::unsupported, "OpenCL can ", action, " at most ", most, " elements at once; use another back end");
   }
   try {
     compute::command_queue shared_queue(queue);
-    const compute::buffer buffer(static_cast<cl_mem>(numbers.handle));
-    algorithm(compute::make_buffer_iterator<T>(buffer, first), compute::make_buffer_iterator<T>(buffer, first + count),
-              shared_queue);
+    const compute::buffer own(static_cast<cl_mem>(numbers.handle));
+    // Numbers at an offset go through a copy: Boost.Compute would compile anew for each offset, and its scan for GPUs
+    // gets offsets wrong.
+    const bool in_place = numbers.offset == 0;
+    const std::size_t bytes = count * sizeof(T);
+    const compute::buffer work = in_place ? own : compute::buffer(shared_queue.get_context(), bytes);
+    if (!in_place) shared_queue.enqueue_copy_buffer(own, work, numbers.offset, 0, bytes);
+    algorithm(compute::make_buffer_iterator<T>(work, 0), compute::make_buffer_iterator<T>(work, count), shared_queue);
+    if (!in_place) shared_queue.enqueue_copy_buffer(work, own, 0, numbers.offset, bytes);
     shared_queue.flush();
   } catch (const compute::opencl_error& error) {
     check_opencl(error.error_code(), action);

@@ -44,7 +44,16 @@ class CommandLine(unittest.TestCase):
 
     def test_requests_that_cannot_be_served(self):
         self.expect_error(1, 2, "heat", "--size 100000x100000x1000", 'array "u"', "too big", "smaller size")
-        self.expect_error(1, None, "info", "--backend hip", "not in this build")
+        refusals = [run_app(None, "info", "--backend", name) for name in ("cuda", "hip")]
+        self.assertTrue(any(each.returncode == 1 and "not in this build" in each.stderr for each in refusals))
+
+    def test_info_lists_the_attributes_of_every_device(self):
+        devices = report(2, "info", "--devices")["devices"]
+        self.assertEqual((devices[-1]["backend"], devices[-1]["memory_clock"]), ("host", None))
+        for device in devices:
+            self.assertEqual(len(device), 7 + 43)
+            self.assertGreaterEqual(device["max_threads_per_block"], 256)
+        self.assertRegex(run_app(None, "info", "--devices").stdout, r"\nmax texture 3d depth +n/a\n")
 
     def test_info_describes_every_rank(self):
         places = report(3, "info", env={"PARTERRE_TRANSPORT": "staged"})["placements"]

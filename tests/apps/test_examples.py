@@ -15,6 +15,10 @@ class Examples(unittest.TestCase):
         for ranks in (1, 6):
             self.assertEqual(launch(ranks, EXAMPLES / "overlap").stdout, f"total 1, peak {peak:.17g}\n")
 
+    def test_toolbox(self):
+        expected = "bins start at 0 5000 10000 10000; the first row peaks with 9900 at 99\n"
+        self.assertEqual(launch(None, EXAMPLES / "toolbox").stdout, expected)
+
     @unittest.skipUnless(os.environ["PARTERRE_BACKEND"] == "cuda", "needs a GPU")
     def test_own_kernel(self):
         self.assertEqual(launch(2, EXAMPLES / "own_kernel").stdout, "the last cell holds 299499\n")

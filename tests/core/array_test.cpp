@@ -100,6 +100,10 @@ TEST(Array, HasAViewWithGtolAccAndAlignedRows) {
     EXPECT_EQ(view.gtol(1), -3);
     EXPECT_EQ(view.acc(0), 1008);
     EXPECT_EQ(view.acc(1), 1);
+    if (runtime.backend() == Backend::opencl) {
+      EXPECT_EQ(view.data(), nullptr);
+      return;
+    }
     EXPECT_EQ(&view(first + 1, 7), view.data() + Index{3} * 1008 + 10);
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(&view(first + 1, 0)) % 64, 0);
   });

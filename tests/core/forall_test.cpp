@@ -12,6 +12,8 @@ using namespace parterre;  // NOLINT(google-build-using-namespace)
 using support::Cell;
 using support::on_ranks;
 
+class Forall : public support::LoopTest {};
+
 template <int N>
 struct Visit {
   View<int, N> visits;
@@ -47,7 +49,7 @@ void check_visits(const Runtime& runtime, support::Draw& draw) {
   EXPECT_TRUE(visits.to_vector() == serial);
 }
 
-TEST(Forall, RunsEachIterationOnce) {
+TEST_F(Forall, RunsEachIterationOnce) {
   support::for_each_seed_on_ranks(25, check_visits<1>);
   support::for_each_seed_on_ranks(25, check_visits<2>);
   support::for_each_seed_on_ranks(25, check_visits<3>);
@@ -66,7 +68,7 @@ void expect_one_visit_each(const Runtime& runtime, const Point<N>& extents) {
   }
 }
 
-TEST(HardCase, LaunchLimits) {
+TEST_F(Forall, HardCaseLaunchLimits) {
   on_ranks(1, [](const Runtime& runtime) {
     expect_one_visit_each<2>(runtime, {2, 131072});
     expect_one_visit_each<2>(runtime, {131072, 2});
@@ -87,11 +89,10 @@ void launch_own_kernel(const Runtime& runtime, Array<int, 2>& visits) {
   const Section<2> section = visits.grid().section({1, 9, 2}, {39, 0, -1});
   const Threads threads({section.local_range(0), section.local_range(1)}, runtime.launch_limits());
   const Visit<2> visit{visits.view()};
-  context_of(runtime)->queue->launch(PT_KERNEL_ENTRY(own_kernel<Threads>), threads.shape(),
-                                     std::array<const void*, 2>{&threads, &visit});
+  context_of(runtime)->queue->launch_with({PT_KERNEL_ENTRY(own_kernel<Threads>)}, threads.shape(), threads, visit);
 }
 
-TEST(ThreadMapping, WorksInAHandWrittenKernel) {
+TEST_F(Forall, ThreadMappingWorksInAHandWrittenKernel) {
   on_ranks(1, [](const Runtime& runtime) {
     if (runtime.backend() == Backend::host) GTEST_SKIP() << "needs a GPU";
     Array<int, 2> visits(Template<2>(runtime, {9, 40}));
@@ -101,9 +102,35 @@ TEST(ThreadMapping, WorksInAHandWrittenKernel) {
     for (int k = 0; k < 9 * 40; ++k) EXPECT_EQ(counts[k], k / 40 % 2 == 1 && k % 40 > 0 ? 2 : 0);
   });
 }
+
+TEST_F(Forall, RunsABodyThatDemandsAGpuOnlyThere) {
+  on_ranks(2, [](const Runtime& runtime) {
+    Array<int, 1> a(Template<1>(runtime, {1}));
+    const auto run = [&] { forall(a.grid(), gpu_eligible(Visit<1>{a.view()}), {.require_gpu = true}); };
+    if (runtime.backend() == Backend::host) {
+      EXPECT_ERROR(run(), "require_gpu", "CPU");
+    } else {
+      run();
+      EXPECT_EQ(a.get({0}), 1);
+    }
+  });
+}
 #endif
 
-TEST(Forall, ExpandsIntoTheShadows) {
+std::vector<int> residues_of_squares(const Runtime& runtime) {
+  const DeviceBuffer<int> counts(runtime.accelerator(), 5);
+  int* const bins = counts.data();
+  forall(Template<1>(runtime, {50000}), [=] PT_KERNEL(Index i) { atomic_add(bins[i * i % 5], 1); });
+  std::vector<int> found(5);
+  runtime.accelerator().queue().read(found, counts);
+  return found;
+}
+
+TEST_F(Forall, CountsAHistogramByAtomics) {
+  on_ranks(1, [](const Runtime& runtime) { EXPECT_EQ(residues_of_squares(runtime), (std::vector{10000, 20000, 0, 0, 20000})); });
+}
+
+TEST_F(Forall, ExpandsIntoTheShadows) {
   on_ranks(3, [](const Runtime& runtime) {
     const Template<1> line(runtime, {9});
     Array<int, 1> visits(line, {.shadow = 2});
@@ -114,7 +141,7 @@ TEST(Forall, ExpandsIntoTheShadows) {
   });
 }
 
-TEST(Forall, RefusesBadOptionsOnEmptyRanksToo) {
+TEST_F(Forall, RefusesBadOptionsOnEmptyRanksToo) {
   on_ranks(2, [](const Runtime& runtime) {
     Array<int, 1> a(Template<1>(runtime, {1}));
     EXPECT_ERROR(forall(a.grid(), Visit<1>{a.view()}, {.block_size = 4096}), "block_size is 4096");
@@ -155,14 +182,14 @@ std::vector<double> smooth_serially(Index n) {
   return u;
 }
 
-TEST(HardCase, NoInterior) {
+TEST_F(Forall, HardCaseNoInterior) {
   on_ranks(4, [](const Runtime& runtime) {
     EXPECT_EQ(smooth(runtime, 4, true), smooth_serially(4));
     EXPECT_EQ(smooth(runtime, 4, false), smooth_serially(4));
   });
 }
 
-TEST(Forall, GivesTheSameBitsOnEveryRankCount) {
+TEST_F(Forall, GivesTheSameBitsOnEveryRankCount) {
   for (int ranks = 1; ranks <= support::world_size(); ++ranks) {
     on_ranks(ranks, [](const Runtime& runtime) { EXPECT_TRUE(smooth(runtime, 150, true) == smooth_serially(150)); });
   }
@@ -200,7 +227,7 @@ int stale_shadow_cells(const Runtime& runtime) {
   return reduce(shadows, Sum<int>{}, [=] PT_KERNEL(Index i, Index j) { return count(i, j); });
 }
 
-TEST(HardCase, MpiNeverReadsTooEarly) {
+TEST_F(Forall, HardCaseMpiNeverReadsTooEarly) {
   on_ranks(std::min(support::world_size(), 4),
            [](const Runtime& runtime) { EXPECT_EQ(stale_shadow_cells(runtime), 0); });
 }

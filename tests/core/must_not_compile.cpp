@@ -26,6 +26,8 @@ struct Store {
 void store_ones(pt::Array<int, 2>& a) {
 #if defined(BODY_OF_ANOTHER_RANK)
   pt::forall(pt::Template<1>(a.grid().nodes(), {4}), Store{a.view()});
+#elif defined(GPU_DEMANDED)
+  pt::forall(a.grid(), pt::gpu_eligible(Store{a.view()}));
 #else
   pt::forall(a.grid(), Store{a.view()});
 #endif

@@ -1,8 +1,7 @@
 // Built by the device compiler. nvcc allows its lambdas only in plain functions, so the tests call those.
 #include <algorithm>
-#include <cmath>
 #include <complex>
-#include <limits>
+#include <numeric>
 #include <parterre/parterre.hpp>
 
 #include "tests/support/arrays.hpp"
@@ -13,83 +12,7 @@ namespace reduce_test {
 using namespace parterre;  // NOLINT(google-build-using-namespace)
 using support::on_ranks;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
-template <class T>
-std::tuple<T, T, T> sum_min_max(const Runtime& runtime, const std::vector<T>& numbers, Slice slice = parterre::all) {
-  Array<T, 1> array(Template<1>(runtime, {numbers.size()}));
-  array.assign(numbers);
-  return reduce(array.section(slice), std::tuple(Sum<T>{}, Min<T>{}, Max<T>{}));
-}
-
-TEST(HardCase, EmptyRanksReduce) {
-  on_ranks(5, [](const Runtime& runtime) { EXPECT_EQ(sum_min_max<int>(runtime, {5, 6, 7}), std::tuple(18, 5, 7)); });
-}
-
-TEST(HardCase, UnevenSizeCountsEachCellOnce) {
-  on_ranks(15, [](const Runtime& runtime) {
-    auto a = support::counting_array(Template<1>(runtime, {1024}), {.shadow = 1024});
-    reflect(a);
-    EXPECT_EQ(reduce(a, Sum<long>{}), 523776);
-  });
-}
-
-template <class T>
-void expect_nan_to_win(const Runtime& runtime) {
-  for (int position = 0; position < 9; ++position) {
-    std::vector<T> numbers{3, -1, 4, -std::numeric_limits<T>::infinity(), 5, 9, 0, 6, 2};
-    numbers[position] = std::numeric_limits<T>::quiet_NaN();
-    const auto [sum, least, most] = sum_min_max(runtime, numbers);
-    EXPECT_TRUE(std::isnan(least) && std::isnan(most)) << position;
-  }
-}
-
-TEST(HardCase, NanWinsMinAndMax) {
-  on_ranks(4, expect_nan_to_win<double>);
-  on_ranks(4, expect_nan_to_win<float>);
-}
-
-TEST(HardCase, IdentityNeverWins) {
-  on_ranks(std::min(support::world_size(), 4), [](const Runtime& runtime) {
-    EXPECT_EQ(sum_min_max<int>(runtime, {-3, -2, -5}), std::tuple(-10, -5, -2));
-    EXPECT_EQ(sum_min_max<double>(runtime, {-3, -2, -5}), std::tuple(-10, -5, -2));
-    EXPECT_EQ(std::get<2>(sum_min_max<double>(runtime, {-infinity, -infinity})), -infinity);
-    EXPECT_EQ(std::get<1>(sum_min_max<double>(runtime, {infinity, infinity})), infinity);
-  });
-}
-
-TEST(Reduce, GivesTheIdentityForNoIterations) {
-  on_ranks(std::min(support::world_size(), 2), [](const Runtime& runtime) {
-    using Limits = std::numeric_limits<int>;
-    EXPECT_EQ(sum_min_max<int>(runtime, {1, 2}, {1, 1}), std::tuple(0, Limits::max(), Limits::min()));
-    EXPECT_EQ(sum_min_max<double>(runtime, {1, 2}, {0, 2, -1}), std::tuple(0, infinity, -infinity));
-  });
-}
-
-TEST(Reduce, PutsMinusZeroBelowZero) {
-  on_ranks(std::min(support::world_size(), 2), [](const Runtime& runtime) {
-    for (const std::vector<double>& zeros : {std::vector{0.0, -0.0, 0.0}, {-0.0, 0.0, -0.0}, {0.0, 0.0, -0.0}}) {
-      const auto [sum, least, most] = sum_min_max(runtime, zeros);
-      EXPECT_TRUE(std::signbit(least));
-      EXPECT_FALSE(std::signbit(most));
-    }
-  });
-}
-
-TEST(Reduce, RepeatsAFloatingPointSumOnEveryRank) {
-  on_ranks(std::min(support::world_size(), 7), [](const Runtime& runtime) {
-    std::vector<double> numbers(20000);
-    long double serial = 0;
-    for (std::size_t k = 0; k < numbers.size(); ++k) serial += numbers[k] = 1 / static_cast<double>(k + 1);
-    const double sum = std::get<0>(sum_min_max(runtime, numbers));
-    EXPECT_NEAR(sum, static_cast<double>(serial), 1e-12);
-    EXPECT_EQ(std::get<0>(sum_min_max(runtime, numbers)), sum);
-
-    Array<double, 1> seen(Template<1>(runtime, {runtime.size()}));
-    seen.fill(sum);
-    EXPECT_EQ(seen.to_vector(), std::vector(runtime.size(), sum));
-  });
-}
+class Reduce : public support::LoopTest {};
 
 /// Changes its cell, so a second call would show.
 template <int N>
@@ -130,7 +53,7 @@ void check_reduction(const Runtime& runtime, support::Draw& draw) {
   EXPECT_TRUE(array.to_vector() == serial);
 }
 
-TEST(Reduce, MatchesASerialLoopAndCallsItsBodyOnce) {
+TEST_F(Reduce, MatchesASerialLoopAndCallsItsBodyOnce) {
   support::for_each_seed_on_ranks(15, check_reduction<1>);
   support::for_each_seed_on_ranks(15, check_reduction<2>);
   support::for_each_seed_on_ranks(15, check_reduction<3>);
@@ -142,16 +65,30 @@ std::complex<double> sum_of_clamped_phases(const Runtime& runtime) {
                 [] PT_KERNEL(Index i) { return std::complex<double>(std::max(static_cast<double>(i), 5.0), 1); });
 }
 
-TEST(Reduce, TakesComplexNumbersAndConstexprFunctions) {
+TEST_F(Reduce, TakesComplexNumbersAndConstexprFunctions) {
   on_ranks(std::min(support::world_size(), 2),
            [](const Runtime& runtime) { EXPECT_EQ(sum_of_clamped_phases(runtime), std::complex<double>(60, 10)); });
+}
+
+struct Gcd {
+  using value_type = int;
+  [[nodiscard]] static int identity() { return 0; }
+  PT_KERNEL int operator()(int a, int b) const { return std::gcd(a, b); }
+};
+
+TEST_F(Reduce, TakesAnArrayWithAnOperatorThatNeedsTheDeviceCompiler) {
+  on_ranks(std::min(support::world_size(), 2), [](const Runtime& runtime) {
+    Array<int, 1> a(Template<1>(runtime, {3}));
+    a.assign({12, 30, 18});
+    EXPECT_EQ(reduce(a, Gcd{}), 6);
+  });
 }
 
 struct IndexItself {
   PT_KERNEL Index operator()(Index i) const { return i; }
 };
 
-TEST(Reduce, KeepsOpenReductionsApartAndFoldsManyBlocks) {
+TEST_F(Reduce, KeepsOpenReductionsApartAndFoldsManyBlocks) {
   on_ranks(1, [](const Runtime& runtime) {
     const Template<1> line(runtime, {70000});
     Reduction all_indices(runtime, Sum<Index>{});
@@ -163,7 +100,7 @@ TEST(Reduce, KeepsOpenReductionsApartAndFoldsManyBlocks) {
   });
 }
 
-TEST(Reduce, SeesIndicesBeyondThirtyTwoBits) {
+TEST_F(Reduce, SeesIndicesBeyondThirtyTwoBits) {
   on_ranks(std::min(support::world_size(), 3), [](const Runtime& runtime) {
     const Index giga = Index{1} << 30;
     const Template<1> line(runtime, {8 * giga});

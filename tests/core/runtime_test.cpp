@@ -1,6 +1,7 @@
 // Built by the host compiler in every build.
 #include <parterre/parterre.hpp>
 
+#include "gpu/backends.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/ranks.hpp"
@@ -80,7 +81,8 @@ TEST(Runtime, RefusesABadVariableOnOneRankEverywhere) {
       if (support::world_rank() == 1) variable.emplace(name, "fast");
       EXPECT_ERROR(Runtime(communicator), "on rank 1", name, "\"fast\"", "; use ");
     }
-    EXPECT_ERROR(Runtime(communicator, {.backend = Backend::hip}), "hip back end", "not in this build");
+    const bool has_hip = detail::installed_vendor() && detail::installed_vendor()->backend() == Backend::hip;
+    EXPECT_ERROR(Runtime(communicator, {.backend = has_hip ? Backend::cuda : Backend::hip}), "not in this build");
     EXPECT_ERROR(Runtime(communicator, {.max_message_bytes = 64U << support::world_rank()}), "differ");
     EXPECT_ERROR(Runtime(MPI_COMM_NULL), "MPI_COMM_NULL");
   });
@@ -104,6 +106,9 @@ TEST(Runtime, NeverRunsAHostLambdaInPlaceOfTheGpu) {
     const auto count = [&] { return reduce(one_cell, Sum<int>{}, [](Index) { return 1; }); };
     if (runtime.backend() == Backend::host) {
       EXPECT_EQ(count(), 1);
+    } else if (runtime.backend() == Backend::opencl) {
+      EXPECT_ERROR(count(), "opencl", "pt::Kernel", "PARTERRE_BACKEND=host");
+      EXPECT_ERROR(forall(one_cell, [](Index) {}), "cannot call C++");
     } else {
       EXPECT_ERROR(count(), "parterre_device_sources", "PARTERRE_BACKEND=host");
       EXPECT_ERROR(forall(one_cell, [](Index) {}), "no device compiler");

@@ -4,10 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "gpu/backends.hpp"
-#include "gpu/host/host_device.hpp"
-#include "tests/support/draw.hpp"
-#include "tests/support/errors.hpp"
+#include "gpu/accelerator/state.hpp"
+#include "tests/gpu/on_backend.hpp"
 
 namespace parterre::detail {
 namespace {
@@ -15,17 +13,13 @@ namespace {
 using Bytes = std::vector<std::byte>;
 constexpr Index buffer_bytes = 1 << 19;
 
-class QueueTest : public testing::TestWithParam<Backend> {
+class QueueTest : public support::OnBackend {
  protected:
   void SetUp() override {
-    try {
-      const BackendChoice choice = choose_backend(GetParam());
-      device_ = choice.gpus.empty() ? open_host_device(3) : open_gpu(choice.gpus.front());
-      queue_ = device_->make_queue();
-    } catch (const Error& error) {
-      if (error.kind() != Error::Kind::unsupported) throw;
-      GTEST_SKIP() << error.what();
-    }
+    OnBackend::SetUp();
+    if (IsSkipped()) return;
+    device_ = state_of(accelerator())->device;
+    queue_ = device_->make_queue();
   }
 
   Buffer upload(const Bytes& bytes) {
@@ -137,8 +131,7 @@ TEST_P(QueueTest, AccountsForMemoryAndNamesAShortage) {
   EXPECT_EQ(device_->memory_use().peak_bytes, 1000);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, QueueTest, testing::Values(Backend::host, Backend::cuda),
-                         [](const auto& each) { return std::string(to_string(each.param)); });
+RUN_ON_EVERY_BACKEND(QueueTest);
 
 }  // namespace
 }  // namespace parterre::detail

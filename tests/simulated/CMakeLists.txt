@@ -2,17 +2,21 @@
 function(parterre_simulated_code target)
   parterre_test_code(${target} ${ARGN})
   target_compile_options(${target} PRIVATE "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/prelude.hpp\"")
-  # The library looks up MPIX_Query_cuda_support at run time, and must find the simulation's.
+  # The library looks up MPIX_Query_cuda_support at run time, and must find the simulation's. So must kernels that are
+  # compiled at run time find its threads.
   set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
 endfunction()
 
-parterre_simulated_code(simulated_gpu OBJECT gpu.cpp threads.cpp)
+parterre_simulated_code(simulated_gpu OBJECT compiler.cpp gpu.cpp threads.cpp)
 target_compile_options(simulated_gpu PRIVATE -O2)
 
 add_executable(gpu_tests_simulated)
-parterre_simulated_code(gpu_tests_simulated gpu_test.cpp)
-target_link_libraries(gpu_tests_simulated PRIVATE parterre_gpu simulated_gpu queue_tests test_support GTest::gtest_main)
-add_test(NAME gpu.simulated COMMAND gpu_tests_simulated --gtest_filter=-*/host)
+parterre_simulated_code(gpu_tests_simulated gpu_test.cpp ${gpu_tests_with_loops})
+target_link_libraries(gpu_tests_simulated PRIVATE simulated_gpu gpu_tests_without_loops test_support)
+foreach(width 32 64)
+  parterre_test(gpu.simulated.warp${width} gpu_tests_simulated --gtest_filter=SimulatedGpu.*:*/cuda
+                ENVIRONMENT SIMULATED_WARP_SIZE=${width} DEMANDED_BACKEND=cuda)
+endforeach()
 
 add_executable(core_tests_simulated)
 parterre_simulated_code(core_tests_simulated ${tests_with_loops} runtime_test.cpp)
@@ -24,13 +28,20 @@ parterre_mpi_test(core.simulated.direct_warp32 8 core_tests_simulated ENVIRONMEN
 parterre_mpi_test(core.simulated.staged_warp64 5 core_tests_simulated ENVIRONMENT ${staged})
 parterre_mpi_test(core.simulated.15_ranks 15 core_tests_simulated --gtest_filter=*UnevenSize* ENVIRONMENT ${direct})
 
+function(parterre_simulated_program name)
+  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/apps/" OUTPUT_VARIABLE sources)
+  add_executable(simulated-${name})
+  parterre_simulated_code(simulated-${name} ${sources})
+  target_link_libraries(simulated-${name} PRIVATE parterre_app simulated_gpu)
+  set_target_properties(simulated-${name} PROPERTIES OUTPUT_NAME ${name})
+endfunction()
+
 if(PARTERRE_BUILD_APPS)
-  foreach(app heat himeno)
-    add_executable(simulated-${app})
-    parterre_simulated_code(simulated-${app} "${PROJECT_SOURCE_DIR}/apps/${app}.cpp")
-    target_link_libraries(simulated-${app} PRIVATE parterre_app simulated_gpu)
-    set_target_properties(simulated-${app} PROPERTIES OUTPUT_NAME parterre-${app})
-  endforeach()
-  parterre_python_test(apps.simulated test_himeno test_heat
+  parterre_simulated_program(parterre-heat heat.cpp)
+  parterre_simulated_program(parterre-himeno himeno.cpp)
+  parterre_simulated_program(parterre-info info.cpp info/self_test.cpp)
+  parterre_simulated_program(jacobi_kernel examples/jacobi_kernel.cpp)
+  set_target_properties(simulated-jacobi_kernel PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples)
+  parterre_python_test(apps.simulated test_himeno test_heat test_self_test test_jacobi_kernel
                        ENVIRONMENT ${direct} APP_DIR=tests/simulated HIMENO_SIZES=XS "RANKS=1 3 8")
 endif()

@@ -9,7 +9,11 @@
 #include <parterre/choices.hpp>
 
 #include "gpu/backends.hpp"
+#include "gpu/host/algorithms.hpp"
+#include "gpu/host/external_compiler.hpp"
+#include "gpu/numbers.hpp"
 #include "gpu/vendor/library_kernels.hpp"
+#include "tests/simulated/compiler.hpp"
 
 namespace simulated {
 namespace {
@@ -64,8 +68,16 @@ class SimulatedVendor final : public Vendor {
     settings.gpu_aware_mpi = environment("SIMULATED_GPU_AWARE_MPI") != "0";
   }
 
-  [[nodiscard]] parterre::Backend backend() const override { return parterre::Backend::cuda; }
-  [[nodiscard]] LibraryKernels kernels() const override { return library_kernels(); }
+  [[nodiscard]] parterre::Backend backend() const override { return settings.backend; }
+  [[nodiscard]] const LibraryKernels& kernels() const override { return kernels_; }
+  RuntimeCompiler& compiler() override { return host_compiler(); }
+  double cycles_per_second(int /*device*/) override { return 1e6; }
+
+  std::optional<parterre::Index> attribute(int /*device*/, parterre::DeviceAttribute attribute) override {
+    if (attribute == parterre::DeviceAttribute::warp_size) return settings.limits.warp_size;
+    if (attribute == parterre::DeviceAttribute::max_threads_per_block) return settings.limits.max_block_size;
+    return std::nullopt;
+  }
 
   DeviceList list_devices() override {
     DeviceList list{{}, "the simulation has none"};
@@ -73,6 +85,7 @@ class SimulatedVendor final : public Vendor {
       list.devices.push_back({.backend = backend(),
                               .number = static_cast<int>(list.devices.size()),
                               .name = "simulated GPU",
+                              .is_gpu = true,
                               .pci_bus_id = id,
                               .memory_bytes = settings.memory_bytes,
                               .row_alignment = 128,
@@ -131,6 +144,31 @@ class SimulatedVendor final : public Vendor {
     delete static_cast<Mark*>(event);
   }
 
+  LoadedModule load_module(const std::string& binary) override { return load_host_module(binary).release(); }
+  void unload_module(LoadedModule module) override { delete static_cast<Module*>(module); }
+
+  const void* find_kernel(LoadedModule module, const std::string& name) override {
+    return find_entry(*static_cast<Module*>(module), name);
+  }
+
+  void exclusive_scan(AlgorithmCall& call) override {
+    if (!has_work_space(call)) return;
+    streams_.at(call.stream)->push([=] { scan_on_host(call.data, call.count, call.type); });
+  }
+
+  // The result ends in the spare buffer, as it may with CUB.
+  void sort_keys(AlgorithmCall& call) override {
+    if (!has_work_space(call)) return;
+    const auto bytes = static_cast<std::size_t>(call.count * traits_of(call.type).bytes);
+    require(is_on_device(call.spare, bytes), "a sort without a spare buffer");
+    streams_.at(call.stream)->push([=] {
+      std::memcpy(call.spare, call.data, bytes);
+      std::memset(call.data, poison, bytes);
+      sort_on_host(call.spare, call.count, traits_of(call.type).bytes == 4 ? Number::u32 : Number::u64, false);
+    });
+    call.data = call.spare;
+  }
+
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) override {
     require(is_on_device(to, bytes) || is_on_device(from, bytes), "a copy outside device memory");
     streams_.at(stream)->push([=] { std::memcpy(to, from, bytes); });
@@ -143,7 +181,7 @@ class SimulatedVendor final : public Vendor {
 
   unsigned max_block_size(const void* /*kernel*/) override { return settings.max_kernel_block_size; }
 
-  void launch(const void* kernel, const parterre::LaunchShape& shape, std::span<const void* const> arguments,
+  void launch(KernelHandle kernel, const parterre::LaunchShape& shape, std::span<const void* const> arguments,
               Stream stream) override {
     const parterre::LaunchLimits& limits = settings.limits;
     require(within(shape.grid, limits.max_grid), "the grid is empty or too large");
@@ -152,7 +190,7 @@ class SimulatedVendor final : public Vendor {
             "the block is empty or too large");
     ++counters.launches;
     streams_.at(stream)->push(
-        [shape, width = limits.warp_size, thread = (*static_cast<const Binder*>(kernel))(arguments)] {
+        [shape, width = limits.warp_size, thread = (*static_cast<const Binder*>(kernel.entry))(arguments)] {
           warp_size = static_cast<int>(width);
           run_grid(shape, thread);
         });
@@ -190,8 +228,20 @@ class SimulatedVendor final : public Vendor {
  private:
   static constexpr std::size_t guard_bytes = 64;
 
+  bool has_work_space(AlgorithmCall& call) {
+    constexpr std::size_t work_bytes = 700;
+    if (call.work == nullptr) {
+      call.work_bytes = work_bytes;
+      return false;
+    }
+    require(is_on_device(call.work, work_bytes), "too little work space");
+    streams_.at(call.stream)->push([=] { std::memset(call.work, poison, work_bytes); });
+    return true;
+  }
+
   void drain(Stream stream) { streams_.at(stream)->run_until(streams_.at(stream)->end()); }
 
+  LibraryKernels kernels_ = library_kernels();
   std::map<const char*, Allocation> allocations_;
   std::map<Stream, std::shared_ptr<LazyStream>> streams_;
 };
@@ -215,4 +265,8 @@ bool is_device_memory(const void* address) { return vendor.is_on_device(address,
 /// Takes the place of MPI's own answer.
 extern "C" int MPIX_Query_cuda_support() {  // NOLINT(readability-identifier-naming)
   return simulated::settings().gpu_aware_mpi ? 1 : 0;
+}
+
+extern "C" int MPIX_Query_rocm_support() {  // NOLINT(readability-identifier-naming)
+  return simulated::settings().rocm_aware_mpi ? 1 : 0;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <parterre/gpu/backend.hpp>
 #include <parterre/gpu/launch.hpp>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 namespace simulated {
 
 struct Settings {
+  /// Which vendor it stands in for.
+  parterre::Backend backend = parterre::Backend::cuda;
   /// By default one GPU that no other process has.
   std::vector<std::string> pci_bus_ids;
   std::size_t memory_bytes = std::size_t{1} << 30;
@@ -20,6 +23,8 @@ struct Settings {
   unsigned max_kernel_block_size = 640;
   /// What MPIX_Query_cuda_support answers.
   bool gpu_aware_mpi = true;
+  /// What MPIX_Query_rocm_support answers.
+  bool rocm_aware_mpi = false;
   /// Plants a bug: waiting for a stream returns at once.
   bool ignore_stream_waits = false;
   /// Plants a fault, which the next wait reports.

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include <array>
+#include <parterre/gpu/accelerator.hpp>
 
 #include "gpu/backends.hpp"
 #include "tests/support/errors.hpp"
@@ -13,13 +13,13 @@ namespace {
 
 class SimulatedGpu : public testing::Test {
  protected:
-  std::shared_ptr<Device> device_ = open_gpu(choose_backend(Backend::cuda).gpus.at(0));
+  std::shared_ptr<Device> device_ = open_device(devices_of(Backend::cuda).at(0), std::make_shared<CompileCache>());
   std::unique_ptr<DeviceQueue> queue_ = device_->make_queue();
   Buffer buffer_{*device_, 128 * sizeof(int)};
   int* cells_ = static_cast<int*>(buffer_.handle());
 
   void launch(const void* kernel, const LaunchShape& shape) {
-    queue_->launch(kernel, shape, std::array{static_cast<const void*>(&cells_)});
+    queue_->launch_with({kernel}, shape, cells_);
   }
 };
 
@@ -30,7 +30,7 @@ __global__ void reverse_through_shared_memory(int* cells) {
   cells[threadIdx.x] = tile[127 - threadIdx.x];
 }
 
-__global__ void shuffle_by_three(int* cells) { cells[threadIdx.x] = __shfl_down_sync(~0U, int(threadIdx.x), 3); }
+__global__ void shuffle_by_three(int* cells) { cells[threadIdx.x] = PT_SHUFFLE_DOWN(int(threadIdx.x), 3); }
 
 __global__ void split_barrier(int* /*cells*/) {
   if (threadIdx.x > 0) __syncthreads();
@@ -64,6 +64,26 @@ TEST_F(SimulatedGpu, ShufflesWithinAWarp) {
   launch(PT_KERNEL_ENTRY(shuffle_by_three), {{}, {128}});
   queue_->finish();
   for (int k = 0; k < 128; ++k) EXPECT_EQ(cells_[k], k % width + 3 < width ? k + 3 : k);
+}
+
+TEST_F(SimulatedGpu, PacksTwoVectorsInOneLaunch) {
+  const Accelerator gpu({.backend = Backend::cuda});
+  const DeviceBuffer<int> numbers(gpu, 100);
+  const long before = simulated::counters().launches;
+  gpu.queue().pack({numbers.subspan(80), numbers, {1, 10, 8}}, {numbers.subspan(90), numbers.subspan(9), {1, 10, 8}});
+  EXPECT_EQ(simulated::counters().launches, before + 1);
+}
+
+TEST_F(SimulatedGpu, ASortThatRunsOutOfMemoryLeavesItsNumbers) {
+  const Accelerator gpu({.backend = Backend::cuda});
+  std::vector<double> values{3, -1, 2};
+  const DeviceBuffer<double> numbers(gpu, 3);
+  gpu.queue().write(numbers, values);
+  const std::size_t room = std::exchange(simulated::settings().memory_bytes, 0);
+  EXPECT_ERROR(gpu.queue().sort(numbers), "cannot allocate");
+  simulated::settings().memory_bytes = room;
+  gpu.queue().read(values, numbers);
+  EXPECT_EQ(values, (std::vector<double>{3, -1, 2}));
 }
 
 TEST_F(SimulatedGpu, EnforcesLaunchLimits) {

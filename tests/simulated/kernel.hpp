@@ -13,7 +13,7 @@ namespace simulated {
 using Binder = std::function<void()> (*)(std::span<const void* const> arguments);
 
 template <auto Kernel, class... Parameters, std::size_t... I>
-std::function<void()> bind(void (* /*kernel*/)(Parameters...), std::span<const void* const> arguments,
+static std::function<void()> bind(void (* /*kernel*/)(Parameters...), std::span<const void* const> arguments,
                            std::index_sequence<I...> /*positions*/) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...), "a launch copies its arguments byte by byte");
   // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer parameter takes the size of a pointer
@@ -29,9 +29,9 @@ constexpr auto positions_of(void (* /*kernel*/)(Parameters...)) {
   return std::index_sequence_for<Parameters...>{};
 }
 
-/// The address of a Binder.
+/// The address of a Binder. Static, or the loader would merge those of equally named kernels in different libraries.
 template <auto Kernel>
-const void* entry_of() {
+static const void* entry_of() {
   static constexpr Binder binder = [](std::span<const void* const> arguments) {
     return bind<Kernel>(Kernel, arguments, positions_of(Kernel));
   };

@@ -27,6 +27,7 @@ class Simulation : public testing::Test {
  private:
   simulated::Settings before_ = settings();
   support::ScopedVariable backend_{"PARTERRE_BACKEND", "auto"};
+  support::ScopedVariable no_opencl_{"PARTERRE_OPENCL_PLATFORM", "no such platform"};
   support::ScopedVariable transport_{"PARTERRE_TRANSPORT", "auto"};
   // Hides the launcher's count, which knows nothing of pretended hosts.
   support::ScopedVariable open_mpi_{"OMPI_COMM_WORLD_LOCAL_RANK", ""};
@@ -93,6 +94,20 @@ TEST_F(Simulation, HardCaseMpiIsNotGpuAware) {
     EXPECT_ERROR(Runtime(communicator), "GPU-aware", "rank 1", "PARTERRE_TRANSPORT=staged");
     const support::ScopedVariable vouched("PARTERRE_GPU_AWARE_MPI", "yes");
     EXPECT_EQ(Runtime(communicator).transport(), Transport::direct);
+  });
+}
+
+TEST_F(Simulation, AsksMpiAboutRocmOnHip) {
+  on_communicator(2, [](MPI_Comm communicator) {
+    settings().backend = Backend::hip;
+    for (const bool aware : {false, true}) {
+      settings().gpu_aware_mpi = !aware;
+      settings().rocm_aware_mpi = aware;
+      const Runtime runtime(communicator);
+      EXPECT_EQ(runtime.backend(), Backend::hip);
+      EXPECT_EQ(runtime.transport(), aware ? Transport::direct : Transport::staged);
+      EXPECT_TRUE(halo_arrives(runtime));
+    }
   });
 }
 

@@ -1,125 +1,50 @@
 #include "tests/simulated/threads.hpp"
 
-#include <ucontext.h>
-
 #include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
-#include <utility>
-#include <vector>
+#include <parterre/error.hpp>
+
+#include "gpu/host/blocks.hpp"
+#include "gpu/host/fibers.hpp"
 
 namespace simulated {
 namespace {
 
-constexpr std::size_t stack_bytes = std::size_t{128} * 1024;
+using parterre::detail::FiberBlock;
+using parterre::detail::unflatten;
 
-/// A fiber runs one thread after another until one has to wait, so a kernel without barriers needs just one.
-struct Fiber {
-  ucontext_t context{};
-  std::unique_ptr<char[]> stack = std::make_unique_for_overwrite<char[]>(stack_bytes);
-  unsigned thread = 0;
-  unsigned shuffles = 0;
-};
+constexpr unsigned most_threads = 1024;
 
-class Block {
- public:
-  void run(const std::function<void()>& body) {
-    body_ = &body;
-    threads_ = blockDim.x * blockDim.y * blockDim.z;
-    started_ = finished_ = 0;
-    at_shuffle_.resize((threads_ + warp_size - 1) / warp_size);
-    for (auto& words : words_) words.resize(threads_);
-    swapcontext(&launcher_, next_context());
-  }
+std::array<unsigned, most_threads> barriers_passed;
+std::array<unsigned, most_threads> shuffles_done;
+// Words alternate between two tables, so a lane that runs ahead cannot overwrite what a slower one still needs.
+std::array<std::array<std::uint64_t, most_threads>, 2> shuffled_words;
 
-  void barrier() { meet(at_barrier_, threads_); }
+unsigned thread_number() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 
-  // Words alternate between two tables, so a lane that runs ahead cannot overwrite what a slower one still needs.
-  std::uint64_t shuffle_down(std::uint64_t word, unsigned lanes) {
-    const unsigned thread = current_->thread;
-    const unsigned width = warp_size;
-    auto& words = words_[current_->shuffles++ % 2];
-    words[thread] = word;
-    meet(at_shuffle_[thread / width], width);
-    return thread % width + lanes < width ? words[thread + lanes] : word;
-  }
-
-  [[noreturn]] void run_threads() {
-    for (Fiber* const self = current_;;) {
-      while (ready_.empty() && started_ < threads_) {
-        self->thread = started_++;
-        self->shuffles = 0;
-        enter(self);
-        (*body_)();
-        ++finished_;
-      }
-      idle_.push_back(self);
-      swapcontext(&self->context, next_context());
-    }
-  }
-
- private:
-  void enter(Fiber* fiber) {
-    current_ = fiber;
-    threadIdx = {fiber->thread % blockDim.x, fiber->thread / blockDim.x % blockDim.y,
-                 fiber->thread / blockDim.x / blockDim.y};
-  }
-
-  void meet(std::vector<Fiber*>& waiting, unsigned expected) {
-    if (waiting.size() + 1 == expected) {
-      ready_.insert(ready_.end(), waiting.begin(), waiting.end());
-      waiting.clear();
-      return;
-    }
-    Fiber* const self = current_;
-    waiting.push_back(self);
-    swapcontext(&self->context, next_context());
-  }
-
-  /// Released threads run before new ones start, so an early warp gets as far ahead of the others as it can.
-  ucontext_t* next_context() {
-    if (finished_ == threads_) return &launcher_;
-    if (ready_.empty() && started_ == threads_) {
-      std::fputs("simulated GPU: threads wait at a barrier or shuffle that others never reach\n", stderr);
-      std::abort();
-    }
-    if (ready_.empty() && idle_.empty()) add_fiber();
-    std::vector<Fiber*>& from = ready_.empty() ? idle_ : ready_;
-    enter(from.back());
-    from.pop_back();
-    return &current_->context;
-  }
-
-  void add_fiber();
-
-  const std::function<void()>* body_ = nullptr;
-  unsigned threads_ = 0;
-  unsigned started_ = 0;
-  unsigned finished_ = 0;
-  ucontext_t launcher_{};
-  Fiber* current_ = nullptr;
-  std::vector<std::unique_ptr<Fiber>> fibers_;
-  std::vector<Fiber*> idle_;
-  std::vector<Fiber*> ready_;
-  std::vector<Fiber*> at_barrier_;
-  std::vector<std::vector<Fiber*>> at_shuffle_;
-  std::array<std::vector<std::uint64_t>, 2> words_;
-};
-
-/// Never destroyed: arrays with static lifetime may still have work queued at exit.
-Block& block() {
-  static auto* const instance = new Block;
-  return *instance;
+[[noreturn]] void report_missed_barrier() {
+  std::fputs("simulated GPU: threads wait at a barrier or shuffle that others never reach\n", stderr);
+  std::abort();
 }
 
-void Block::add_fiber() {
-  Fiber& fiber = *fibers_.emplace_back(std::make_unique<Fiber>());
-  getcontext(&fiber.context);
-  fiber.context.uc_stack.ss_sp = fiber.stack.get();
-  fiber.context.uc_stack.ss_size = stack_bytes;
-  makecontext(&fiber.context, [] { block().run_threads(); }, 0);
-  idle_.push_back(&fiber);
+/// Stricter than the hardware, which lets a barrier pass over threads that have returned.
+void run_block(const std::function<void()>& body) {
+  const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
+  try {
+    FiberBlock::of_this_thread().run(threads, warp_size, [&](unsigned thread) {
+      threadIdx = unflatten(thread, blockDim);
+      barriers_passed.at(thread) = shuffles_done.at(thread) = 0;
+      body();
+    });
+  } catch (const parterre::Error&) {
+    report_missed_barrier();
+  }
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    const unsigned warp_end = (thread / warp_size + 1) * warp_size;
+    const bool shuffled_alike = shuffles_done.at(thread) == (warp_end <= threads ? shuffles_done.at(warp_end - 1) : 0);
+    if (barriers_passed.at(thread) != barriers_passed[0] || !shuffled_alike) report_missed_barrier();
+  }
 }
 
 }  // namespace
@@ -127,15 +52,33 @@ void Block::add_fiber() {
 void run_grid(const parterre::LaunchShape& shape, const std::function<void()>& thread) {
   gridDim = shape.grid;
   blockDim = shape.block;
-  for (std::uint64_t left = std::uint64_t{gridDim.x} * gridDim.y * gridDim.z; left-- > 0;) {
-    blockIdx = {static_cast<unsigned>(left % gridDim.x), static_cast<unsigned>(left / gridDim.x % gridDim.y),
-                static_cast<unsigned>(left / gridDim.x / gridDim.y)};
-    block().run(thread);
+  in_kernel = true;
+  for (parterre::Index left = parterre::Index{gridDim.x} * gridDim.y * gridDim.z; left-- > 0;) {
+    blockIdx = unflatten(left, gridDim);
+    run_block(thread);
   }
+  in_kernel = false;
 }
 
-void block_barrier() { block().barrier(); }
+void block_barrier() {
+  const parterre::Dim3 self = threadIdx;
+  ++barriers_passed.at(thread_number());
+  FiberBlock::of_this_thread().sync_block();
+  threadIdx = self;
+}
 
-std::uint64_t shuffle_down(std::uint64_t word, int lanes) { return block().shuffle_down(word, lanes); }
+void warp_barrier(std::uint64_t lanes) {
+  const parterre::Dim3 self = threadIdx;
+  FiberBlock::of_this_thread().sync_warp(lanes);
+  threadIdx = self;
+}
+
+std::uint64_t shuffle_down(std::uint64_t word, int lanes) {
+  const unsigned thread = thread_number();
+  auto& words = shuffled_words.at(shuffles_done.at(thread)++ % 2);
+  words.at(thread) = word;
+  warp_barrier(~std::uint64_t{0});
+  return static_cast<int>(thread % warp_size) + lanes < warp_size ? words.at(thread + lanes) : word;
+}
 
 }  // namespace simulated

@@ -101,21 +101,6 @@ void on_ranks(int count, const std::function<void(const pt::Runtime&)>& test) {
   });
 }
 
-// NOLINTBEGIN(concurrency-mt-unsafe): tests run on one thread
-ScopedVariable::ScopedVariable(const char* name, const char* value) : name_(name) {
-  if (const char* before = std::getenv(name)) before_ = before;
-  setenv(name, value, 1);
-}
-
-ScopedVariable::~ScopedVariable() {
-  if (before_) {
-    setenv(name_, before_->c_str(), 1);
-  } else {
-    unsetenv(name_);
-  }
-}
-// NOLINTEND(concurrency-mt-unsafe)
-
 }  // namespace support
 
 int main(int argc, char** argv) {

@@ -4,9 +4,9 @@
 #include <gtest/gtest.h>
 
 #include <functional>
-#include <optional>
 #include <parterre/core/runtime.hpp>
-#include <string>
+
+#include "tests/support/variables.hpp"
 
 namespace support {
 
@@ -19,17 +19,12 @@ void on_ranks(int count, const std::function<void(const parterre::Runtime&)>& te
 /// As on_ranks, for a test that creates its own runtimes.
 void on_communicator(int count, const std::function<void(MPI_Comm)>& test);
 
-/// Sets an environment variable for a scope.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const char* value);
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable();
-
- private:
-  const char* name_;
-  std::optional<std::string> before_;
+/// For tests that run a PT_KERNEL, which OpenCL cannot.
+class LoopTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (parterre::default_backend() == parterre::Backend::opencl) GTEST_SKIP() << "OpenCL runs no loops";
+  }
 };
 
 }  // namespace support

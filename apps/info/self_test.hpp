@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/app.hpp"
+
+namespace apps {
+
+/// Collective. Checks halos and reductions with each transport that the runtime's back end can use, and times
+/// exchanges. Adds `verified` and the list `transports` to the report.
+void run_self_test(const App& app, const pt::Runtime& runtime, Report& report);
+
+}  // namespace apps

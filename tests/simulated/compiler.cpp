@@ -1,0 +1,52 @@
+#include "tests/simulated/compiler.hpp"
+
+#include <parterre/message.hpp>
+
+#include "gpu/compile/files.hpp"
+#include "gpu/host/external_compiler.hpp"
+
+namespace simulated {
+namespace {
+
+namespace internal = parterre::detail;
+
+std::unique_ptr<internal::Compiler> compiler_with(const std::vector<std::string>& options) {
+  std::vector<std::string> command{"c++",      "-std=c++20", "-O1", "-I" SOURCE_DIR, "-I" SOURCE_DIR "/include",
+                                   "-include", "math.h",     "-include", "stdio.h", "-include", "tests/simulated/prelude.hpp"};
+  command.insert(command.end(), options.begin(), options.end());
+  return internal::make_external_compiler(parterre::Framework::cpp, command);
+}
+
+class HostCompiler final : public internal::RuntimeCompiler {
+ public:
+  std::string version() override {
+    std::string headers;
+    for (const char* name : {"kernel", "prelude", "threads"}) {
+      headers += internal::read_file(internal::concat(SOURCE_DIR, "/tests/simulated/", name, ".hpp"));
+    }
+    return internal::concat("simulated ", internal::hash_of(headers));
+  }
+
+  std::string compile(const internal::Source& source, const std::string& /*architecture*/,
+                      const std::vector<std::string>& options) override {
+    internal::Source whole = source;
+    for (const std::string name : {"pt_kernel", "pt_reduce_cells", "pt_fold_partials"}) {
+      if (source.text.find("void " + name + '(') == std::string::npos) continue;
+      whole.text += internal::concat("extern \"C\" const void* entry_", name, "() { return PT_KERNEL_ENTRY(", name, "); }\n");
+    }
+    return compiler_with(options)->compile(whole).binary;
+  }
+};
+
+}  // namespace
+
+internal::RuntimeCompiler& host_compiler() {
+  static HostCompiler compiler;
+  return compiler;
+}
+
+const void* find_entry(internal::Module& module, const std::string& name) {
+  return reinterpret_cast<const void* (*)()>(const_cast<void*>(module.kernel("entry_" + name).entry))();
+}
+
+}  // namespace simulated
