@@ -55,7 +55,7 @@ struct HashCell {
   PT_KERNEL std::uint64_t operator()(Indices... index) const {
     const double value = u(index...);
     std::uint64_t bits = 0;
-    std::memcpy(&bits, &value, sizeof bits);
+    __builtin_memcpy(&bits, &value, sizeof bits);
     return scramble(bits, index...);
   }
 };

@@ -46,6 +46,7 @@ function(_parterre_compile_as_hip target)
   endif()
   list(TRANSFORM architectures PREPEND --offload-arch=)
   set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS -xhip ${architectures})
+  target_link_options(${target} PRIVATE ${architectures})
 endfunction()
 
 function(_parterre_add_device_sources target)

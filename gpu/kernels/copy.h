@@ -84,7 +84,7 @@ PT_ENTRY void pt_fill_region(PT_BY_VALUE pt_region region, pt_ulong low, pt_ulon
   PT_LOCATE_WORDS(region)
   const pt_word16 value = {low, high};
   PT_EACH_WORD {
-    if (k >= taken) return;
+    if (k >= taken) continue;
     PT_GLOBAL char* word = to + to_at[k];
     switch (region.word_bytes) {
       case 16: *(PT_GLOBAL pt_word16*)word = value; break;

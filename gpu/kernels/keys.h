@@ -3,7 +3,7 @@
 #define PT_MAP_KEYS(Word)                                                                     \
   PT_EACH_WORD {                                                                              \
     const pt_long at = first + (pt_long)k * pt_block_size;                                    \
-    if (at >= count) return;                                                                  \
+    if (at >= count) continue;                                                                  \
     PT_GLOBAL Word* word = (PT_GLOBAL Word*)(memory + offset) + at;                           \
     const pt_ulong bits = *word;                                                              \
     *word = (Word)(to_keys != 0 ? PT_TO_KEY(map, bits) : PT_FROM_KEY(map, bits));             \

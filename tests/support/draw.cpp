@@ -75,9 +75,9 @@ std::vector<pt::Range> DrawnTemplate::owned(int rank) const {
   std::vector<pt::Range> ranges(extents.size());
   Index rest = rank;
   for (std::size_t d = extents.size(); d-- > 0; rest /= parts[d]) {
-    const auto run = std::ranges::equal_range(part_of[d], rest % parts[d]);
-    if (run.empty()) return {};
-    ranges[d] = {run.begin() - part_of[d].begin(), run.end() - part_of[d].begin()};
+    const auto [first, last] = std::equal_range(part_of[d].begin(), part_of[d].end(), rest % parts[d]);
+    if (first == last) return {};
+    ranges[d] = {first - part_of[d].begin(), last - part_of[d].begin()};
   }
   return ranges;
 }

@@ -7,9 +7,11 @@
 #include <type_traits>
 
 // Iterations are independent by contract, so the compiler need not prove that arrays do not overlap.
-#if defined(PT_OPENMP_SIMD) && !defined(__CUDACC__) && !defined(PT_DEVICE_PASS)
+#if defined(__clang__)
+#define PT_SIMD _Pragma("clang loop vectorize(assume_safety)")
+#elif defined(PT_OPENMP_SIMD) && !defined(__CUDACC__)
 #define PT_SIMD _Pragma("omp simd")
-#elif defined(__GNUC__) && !defined(__clang__)
+#elif defined(__GNUC__)
 #define PT_SIMD _Pragma("GCC ivdep")
 #else
 #define PT_SIMD
