@@ -45,7 +45,9 @@ function(_parterre_compile_as_hip target)
     set(architectures ${PARTERRE_DEVICE_ARCHITECTURES})
   endif()
   list(TRANSFORM architectures PREPEND --offload-arch=)
-  set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS -xhip ${architectures})
+  # Clang would warn of each loop that it does not unroll as asked.
+  set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+               -xhip -Wno-pass-failed ${architectures})
   target_link_options(${target} PRIVATE ${architectures})
 endfunction()
 

@@ -82,7 +82,8 @@ TransportChoice choose_transport(Communicator& communicator, Backend backend, Tr
   }
   if (backend == Backend::opencl) {
     if (requested != Transport::direct) return {Transport::staged, "no MPI can read an OpenCL buffer"};
-    fail(Error::Kind::unsupported, "the direct transport cannot serve the opencl back end, as no MPI can read an OpenCL "
+    fail(Error::Kind::unsupported,
+         "the direct transport cannot serve the opencl back end, as no MPI can read an OpenCL "
          "buffer; use PARTERRE_TRANSPORT=staged, or leave the transport to be chosen");
   }
 

@@ -27,8 +27,9 @@ Context::Context(MPI_Comm parent, const RuntimeOptions& options) : communicator(
   agree(communicator, "devices", [&] {
     const AcceleratorOptions& chosen = options.accelerator;
     if (chosen.backend != Backend::automatic || chosen.device) {
-      misuse("a Runtime chooses its accelerator's device; leave out .accelerator.backend and .accelerator.device, and "
-             "set the runtime's own .backend");
+      misuse(
+          "a Runtime chooses its accelerator's device; leave out .accelerator.backend and .accelerator.device, and "
+          "set the runtime's own .backend");
     }
     accelerator = std::make_unique<AcceleratorState>(resolve_settings(chosen), seat.device, team, seat.local_rank);
     device = accelerator->device.get();

@@ -64,7 +64,8 @@ void ReductionState::add_cells(const ArrayState& array, const Box& section, cons
   if (domain.pieces.empty()) return;
   const Box& piece = domain.pieces.front();
   const Placed placed = place(array.layout, piece);
-  const Cells cells{array.storage->handle(), counts(piece), array.layout.element_bytes, {0, placed.offset, placed.strides}};
+  const Cells cells{
+      array.storage->handle(), counts(piece), array.layout.element_bytes, {0, placed.offset, placed.strides}};
   or_abort([&] { local_->add_cells(device, *context_->queue, kernels, cells); });
 }
 

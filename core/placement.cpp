@@ -74,10 +74,11 @@ std::string take_gpu(Seat& seat, const std::vector<DeviceInfo>& gpus, const std:
 
   std::string& reason = seat.placement.device_reason;
   const std::string_view noun = seat.device.is_gpu ? "GPU" : "device";
-  reason = gpus.size() == 1 ? concat("the only ", noun, " that this rank sees")
-                            : concat("one of ", gpus.size(), ' ', noun, "s, for local rank ", sites[me].local_rank, ", ",
-                                     sites[me].gpus[assigned[me]].near ? "near its CPUs"
-                                                                       : "not near its CPUs, as no near one is free");
+  reason =
+      gpus.size() == 1
+          ? concat("the only ", noun, " that this rank sees")
+          : concat("one of ", gpus.size(), ' ', noun, "s, for local rank ", sites[me].local_rank, ", ",
+                   sites[me].gpus[assigned[me]].near ? "near its CPUs" : "not near its CPUs, as no near one is free");
   if (const auto ranks = sharers_of(me); ranks.size() > 1) reason += concat("; shared by ranks ", join(ranks, ", "));
 
   for (std::size_t k = 0; k < sites.size() && me == 0 && seat.device.is_gpu; ++k) {

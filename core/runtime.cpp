@@ -32,7 +32,9 @@ const Placement& Runtime::placement() const { return context_->placement; }
 MemoryUse Runtime::memory_use() const { return context_->device->memory_use(); }
 const LaunchLimits& Runtime::launch_limits() const { return context_->device->info().limits; }
 void* Runtime::native_queue() const { return context_->queue->native(); }
-Accelerator Runtime::accelerator() const { return Accelerator(std::shared_ptr<detail::AcceleratorState>(context_, context_->accelerator.get())); }
+Accelerator Runtime::accelerator() const {
+  return Accelerator(std::shared_ptr<detail::AcceleratorState>(context_, context_->accelerator.get()));
+}
 
 std::vector<Placement> Runtime::all_placements() const {
   return detail::gather_placements(context_->communicator, placement());

@@ -27,10 +27,9 @@ target_link_libraries(parterre_gpu PRIVATE OpenMP::OpenMP_CXX Parterre::hwloc ${
 set_source_files_properties(backends.cpp PROPERTIES COMPILE_DEFINITIONS
   "PARTERRE_WITH_VENDOR=$<BOOL:${PARTERRE_GPU_VENDOR}>;PARTERRE_WITH_OPENCL=$<BOOL:${PARTERRE_WITH_OPENCL}>")
 
-# Threads live in the library, so a program needs OpenMP's vectorisation hints only. Clang has a hint of its own,
-# as that flag breaks its HIP code, and would warn of each loop body that it cannot vectorise.
-target_compile_options(parterre_gpu INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:$<IF:$<CXX_COMPILER_ID:Clang>,-Wno-pass-failed,-fopenmp-simd>>")
+# Threads live in the library, so a program needs OpenMP's vectorisation hints only. That flag breaks Clang's HIP
+# code, and Clang gets no hints.
+target_compile_options(parterre_gpu INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fopenmp-simd>")
 target_compile_definitions(parterre_gpu INTERFACE PT_OPENMP_SIMD)
 
 if(PARTERRE_WITH_OPENCL)

@@ -98,8 +98,9 @@ BackendChoice choose_backend(Backend requested) {
   if (!list) refuse_absent(requested, reason);
   if (list->devices.empty()) {
     constexpr std::array settings{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "what clinfo lists"};
-    fail(Error::Kind::unsupported, "the ", to_string(requested), " back end (", reason, ") has no device: ", list->why_none,
-         "; check the driver and ", settings.at(static_cast<std::size_t>(requested) - 1), ", or use the host back end");
+    fail(Error::Kind::unsupported, "the ", to_string(requested), " back end (", reason,
+         ") has no device: ", list->why_none, "; check the driver and ",
+         settings.at(static_cast<std::size_t>(requested) - 1), ", or use the host back end");
   }
   return {requested, std::move(list->devices), reason};
 }
@@ -124,7 +125,8 @@ std::shared_ptr<Device> open_device(const DeviceInfo& info, std::shared_ptr<Comp
 DeviceDescription describe_device(const DeviceInfo& info) {
   DeviceDescription description{info.backend,     info.number,       info.name,      info.is_gpu,
                                 info.has_doubles, info.memory_bytes, info.pci_bus_id};
-  for (const DeviceAttribute attribute : device_attributes) description.attributes.push_back(attribute_of(info, attribute));
+  for (const DeviceAttribute attribute : device_attributes)
+    description.attributes.push_back(attribute_of(info, attribute));
   return description;
 }
 

@@ -45,9 +45,10 @@ OperatorText write_operator(const BuiltinOperator& op, const std::string& name) 
   const std::string a = "a." + name;
   const std::string b = "b." + name;
   if (is_complex(op.type)) {
-    return {concat(type, ' ', name, "[2];"),
-            concat(a, "[0] = ", converted(part, "cell.part[0]"), "; ", a, "[1] = ", converted(part, "cell.part[1]"), ';'),
-            concat(a, "[0] += ", b, "[0]; ", a, "[1] += ", b, "[1];")};
+    return {
+        concat(type, ' ', name, "[2];"),
+        concat(a, "[0] = ", converted(part, "cell.part[0]"), "; ", a, "[1] = ", converted(part, "cell.part[1]"), ';'),
+        concat(a, "[0] += ", b, "[0]; ", a, "[1] += ", b, "[1];")};
   }
   if (op.kind == OperatorKind::first_min || op.kind == OperatorKind::first_max) {
     return {concat("struct { ", type, " value; pt_long position; } ", name, ';'),
@@ -68,12 +69,14 @@ Index max_cell_blocks(const LaunchLimits& limits) {
 }
 
 CellLaunch plan_cells(const Cells& cells, const LaunchLimits& limits) {
-  pt_region region = to_words(merge_runs({cells.counts, cells.element_bytes, cells.where, cells.where}), cells.element_bytes);
+  pt_region region =
+      to_words(merge_runs({cells.counts, cells.element_bytes, cells.where, cells.where}), cells.element_bytes);
   if (region.dimensions == 0) region.counts[region.dimensions++] = 1;
 
   const auto length = static_cast<std::uint64_t>(region.counts[0]);
-  const std::uint64_t lanes = std::clamp<std::uint64_t>(std::bit_ceil(ceil_div<std::uint64_t>(length, pt_cells_per_thread)),
-                                                        std::min(std::bit_ceil(length), min_lanes), pt_block_size);
+  const std::uint64_t lanes =
+      std::clamp<std::uint64_t>(std::bit_ceil(ceil_div<std::uint64_t>(length, pt_cells_per_thread)),
+                                std::min(std::bit_ceil(length), min_lanes), pt_block_size);
   const auto tiles = static_cast<Index>(ceil_div<std::uint64_t>(region.words / length, pt_block_size / lanes) *
                                         ceil_div(length, lanes * pt_cells_per_thread));
   const auto blocks = static_cast<unsigned>(std::min(tiles, max_cell_blocks(limits)));

@@ -73,7 +73,8 @@ void run_forall(Device& device, DeviceQueue& queue, const LocalLoop& loop, const
                     [&](int /*thread*/, const Box& tile) { body.run_tile(body.body, tile.begin()); });
     } else {
       const LoopLaunch launch = plan_piece(device, piece, loop, body.kernels);
-      queue.launch(kernel_for(launch, body.kernels), launch.shape(), std::array{plan_argument(launch), KernelArgument{body.body}});
+      queue.launch(kernel_for(launch, body.kernels), launch.shape(),
+                   std::array{plan_argument(launch), KernelArgument{body.body}});
     }
   }
 }
@@ -123,8 +124,9 @@ void LocalReduction::add_on_gpu(Device& device, DeviceQueue& queue, const LocalL
   const KernelArgument identity{reducer_.identity};
   std::byte* next_partial = partials_.address();
   for (const LoopLaunch& launch : launches) {
-    queue.launch(kernel_for(launch, body.kernels), launch.shape(),
-                 std::array{plan_argument(launch), KernelArgument{body.body}, reducer, identity, by_value(next_partial)});
+    queue.launch(
+        kernel_for(launch, body.kernels), launch.shape(),
+        std::array{plan_argument(launch), KernelArgument{body.body}, reducer, identity, by_value(next_partial)});
     next_partial += block_count(launch) * reducer_.value_bytes;
   }
 

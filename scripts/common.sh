@@ -13,14 +13,23 @@ die() {
 
 have() { command -v "$1" >/dev/null; }
 
-# Installs those of the Debian packages that are missing; without root, lists them and stops.
+# Installs those of the Debian packages that are missing. Without root it lists them, and stops unless --optional.
 install_packages() {
   have dpkg-query || return 0 # elsewhere, CMake names what is missing
+  local optional=''
+  if [[ $1 == --optional ]]; then
+    optional=yes
+    shift
+  fi
   local package missing=()
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)) && [[ $optional ]]; then
+    say "going on without optional packages; install them with: sudo apt-get install ${missing[*]}"
+    return 0
+  fi
   ((EUID == 0)) || die "packages are missing; install them with: sudo apt-get install ${missing[*]}"
   say "installing ${missing[*]}"
   apt-get update -qq >&2 || say "could not refresh the package lists; trying those at hand"
@@ -39,9 +48,16 @@ install_build_packages() {
     packages+=(openmpi-bin libopenmpi-dev)
   fi
   install_packages "${packages[@]}"
+
+  [[ ${PARTERRE_OPENCL:-} != OFF ]] || return 0
+  packages=(ocl-icd-opencl-dev libboost-dev)
+  compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null || packages+=(pocl-opencl-icd)
+  install_packages --optional "${packages[@]}"
 }
 
-gpu_count() {
+install_hip_packages() { install_packages hipcc libamdhip64-dev rocm-device-libs librocprim-dev libomp-15-dev; }
+
+nvidia_gpu_count() {
   local count visible
   count=$({ nvidia-smi -L 2>/dev/null || true; } | grep -c '^GPU ' || true)
   if [[ -v CUDA_VISIBLE_DEVICES ]]; then
@@ -51,18 +67,19 @@ gpu_count() {
   echo "$count"
 }
 
-built_with_cuda() { grep -q '^PARTERRE_DEVICE_COMPILER:INTERNAL=.' "$build_dir/CMakeCache.txt"; }
+built_for_a_gpu() { grep -q '^PARTERRE_GPU_VENDOR:INTERNAL=.' "$build_dir/CMakeCache.txt"; }
 
 # Builds the given targets. With no GPU in sight the host compiler builds the loops, because it makes faster CPU code.
 build() {
   install_build_packages
   local cuda=OFF log
-  (($(gpu_count) == 0)) || cuda=AUTO
+  (($(nvidia_gpu_count) == 0)) || cuda=AUTO
   if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
-  log=$(cmake -S "$root" -B "$build_dir" "-DPARTERRE_CUDA=${PARTERRE_CUDA:-$cuda}" -DPARTERRE_NATIVE=ON 2>&1) ||
+  log=$(cmake -S "$root" -B "$build_dir" "-DPARTERRE_CUDA=${PARTERRE_CUDA:-$cuda}" -DPARTERRE_NATIVE=ON \
+    "-DPARTERRE_HIP=${PARTERRE_HIP:-AUTO}" "-DPARTERRE_OPENCL=${PARTERRE_OPENCL:-AUTO}" -DCMAKE_UNITY_BUILD=ON 2>&1) ||
     die "configuring failed:"$'\n'"$log"
-  if [[ ${PARTERRE_CUDA:-$cuda} == AUTO ]] && ! built_with_cuda; then
-    say "the GPU is not used: $(sed -n 's/.*host only, as //p' <<<"$log")"
+  if [[ ${PARTERRE_CUDA:-$cuda} == AUTO ]] && ! built_for_a_gpu; then
+    say "the GPU is not used: $(sed -n 's/.*has no CUDA, as //p' <<<"$log")"
   fi
   cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
 }

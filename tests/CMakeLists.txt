@@ -22,9 +22,9 @@ add_test(NAME templates COMMAND templates_tests)
 # One device, without MPI. A suite's name ends in its back end.
 parterre_test_code(gpu_tests_without_loops OBJECT
   gpu/algorithms_test.cpp gpu/assignment_test.cpp gpu/cache_test.cpp gpu/host_blocks_test.cpp gpu/kernel_test.cpp
-  gpu/memory_test.cpp gpu/on_backend.cpp gpu/queue_test.cpp gpu/sections_test.cpp gpu/settings_test.cpp
+  gpu/main.cpp gpu/memory_test.cpp gpu/on_backend.cpp gpu/queue_test.cpp gpu/sections_test.cpp gpu/settings_test.cpp
   gpu/thread_mapping_test.cpp gpu/topology_test.cpp)
-target_link_libraries(gpu_tests_without_loops PUBLIC parterre_gpu GTest::gtest_main)
+target_link_libraries(gpu_tests_without_loops PUBLIC parterre_gpu)
 set(gpu_tests_with_loops "${CMAKE_CURRENT_SOURCE_DIR}/gpu/toolbox_test.cpp")
 
 add_executable(gpu_tests)
@@ -64,15 +64,16 @@ parterre_mpi_test(core.host.staged_threads 2 ${host_tests} ${unsimulated}
 parterre_mpi_test(core.host.16_ranks 16 ${host_tests} ${on_16_ranks} ENVIRONMENT PARTERRE_BACKEND=host)
 
 if(PARTERRE_WITH_OPENCL)
-  parterre_test(gpu.opencl gpu_tests --gtest_filter=*/opencl ENVIRONMENT DEMANDED_BACKEND=opencl)
-  parterre_mpi_test(core.opencl 5 ${host_tests} ${unsimulated} ENVIRONMENT PARTERRE_BACKEND=opencl)
-  parterre_mpi_test(core.opencl.15_ranks 15 ${host_tests} --gtest_filter=*UnevenSize* ENVIRONMENT PARTERRE_BACKEND=opencl)
+  parterre_test(gpu.opencl gpu_tests --gtest_filter=*/opencl MAY_SKIP)
+  parterre_mpi_test(core.opencl 5 ${host_tests} ${unsimulated} MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=opencl)
+  parterre_mpi_test(core.opencl.15_ranks 15 ${host_tests} --gtest_filter=*UnevenSize* MAY_SKIP
+                    ENVIRONMENT PARTERRE_BACKEND=opencl)
 
   # Oclgrind is a slow OpenCL device that reports races and stray accesses, on standard error.
   find_program(PARTERRE_OCLGRIND oclgrind)
   if(PARTERRE_OCLGRIND)
     parterre_test(gpu.oclgrind "${PARTERRE_OCLGRIND}" --data-races --check-api $<TARGET_FILE:gpu_tests>
-                  --gtest_filter=*RunsATable*/opencl:*PacksAndUnpacks*/opencl:*ReduceWithNans*/opencl ENVIRONMENT DEMANDED_BACKEND=opencl)
+                  --gtest_filter=*RunsATable*/opencl:*PacksAndUnpacks*/opencl:*ReduceWithNans*/opencl)
     set_tests_properties(gpu.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "data race;Invalid (read|write);divergence")
   endif()
 endif()
@@ -81,8 +82,7 @@ if(PARTERRE_GPU_VENDOR)
   set(vendor ${PARTERRE_GPU_VENDOR})
   parterre_test_code(gpu_tests gpu/runtime_compiler_test.cpp)
   parterre_test(gpu.${vendor}.run_time_compiler gpu_tests --gtest_filter=VendorCompiler*)
-  parterre_test(gpu.${vendor} gpu_tests --gtest_filter=*/${vendor})
-  set_tests_properties(gpu.${vendor} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+  parterre_test(gpu.${vendor} gpu_tests --gtest_filter=*/${vendor} MAY_SKIP)
   foreach(transport direct staged)
     foreach(ranks 1 2 4)
       parterre_mpi_test(core.${vendor}.${transport}.${ranks}_ranks ${ranks} core_tests MAY_SKIP
@@ -113,7 +113,8 @@ if(PARTERRE_BUILD_APPS)
   parterre_python_test(apps.command_line test_command_line ENVIRONMENT PARTERRE_BACKEND=host)
   parterre_python_test(apps.host ${app_tests} ENVIRONMENT PARTERRE_BACKEND=host)
   if(PARTERRE_WITH_OPENCL)
-    parterre_python_test(apps.opencl test_self_test test_jacobi_kernel ENVIRONMENT PARTERRE_BACKEND=opencl)
+    parterre_python_test(apps.opencl test_self_test test_jacobi_kernel MAY_SKIP
+                         ENVIRONMENT PARTERRE_BACKEND=opencl SKIP_WITHOUT_DEVICE=1)
   endif()
   if(PARTERRE_GPU_VENDOR)
     parterre_python_test(apps.${vendor} ${app_tests} MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=${vendor} SKIP_WITHOUT_DEVICE=1)

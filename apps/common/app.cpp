@@ -38,7 +38,8 @@ void App::add_loop_flags() {
 pt::Backend App::backend() const {
   const pt::Backend named = pt::parse_backend(backend_);
   const char* const variable = std::getenv("PARTERRE_BACKEND");  // NOLINT(concurrency-mt-unsafe): no thread runs yet
-  const bool left_open = named == pt::Backend::automatic && (variable == nullptr || *variable == '\0' || variable == std::string_view("auto"));
+  const bool left_open = named == pt::Backend::automatic &&
+                         (variable == nullptr || *variable == '\0' || variable == std::string_view("auto"));
   return runs_loops_ && left_open && pt::default_backend() == pt::Backend::opencl ? pt::Backend::host : named;
 }
 

@@ -11,7 +11,8 @@ using pt::Framework;
 int main(int argc, char** argv) {
   pt::Runtime runtime(argc, argv, {.accelerator = {.name = "jacobi", .constants = {{"WEIGHT", 0.25}}}});
   const pt::Accelerator accelerator = runtime.accelerator();
-  const std::string path = argc > 1 ? argv[1] : std::filesystem::read_symlink("/proc/self/exe").replace_filename("jacobi.kernel");
+  const std::string path =
+      argc > 1 ? argv[1] : std::filesystem::read_symlink("/proc/self/exe").replace_filename("jacobi.kernel");
   const auto say = [&](const std::string& text) { std::fputs(runtime.rank() == 0 ? text.c_str() : "", stdout); };
 
   pt::Template<2> grid(runtime, {48, 70});

@@ -43,6 +43,6 @@ int main() {
   std::vector<int> starts(4);
   queue.read(starts, bins);
   const auto top = queue.reduce(transposed.subspan(0, n), pt::FirstMax<int>{});
-  std::printf("bins start at %d %d %d %d; the first row peaks with %d at %d\n", starts[0], starts[1], starts[2], starts[3],
-              top.value, static_cast<int>(top.index[0]));
+  std::printf("bins start at %d %d %d %d; the first row peaks with %d at %d\n", starts[0], starts[1], starts[2],
+              starts[3], top.value, static_cast<int>(top.index[0]));
 }

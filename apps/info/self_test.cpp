@@ -58,7 +58,8 @@ if (checks && cells(i, j, k) != number) wrong(wrong_begin0) = 1;
 /// Writes cells and checks shadows, on any back end.
 class Inspector {
  public:
-  explicit Inspector(const pt::Runtime& runtime) : rank_(runtime.rank()), wrong_(pt::Template<1>(runtime, {runtime.size()})) {
+  explicit Inspector(const pt::Runtime& runtime)
+      : rank_(runtime.rank()), wrong_(pt::Template<1>(runtime, {runtime.size()})) {
     if (runtime.backend() != pt::Backend::opencl) return;
     kernel_ = pt::Kernel::from_text(runtime.accelerator(), opencl_text, {.frameworks = {pt::Framework::opencl}});
   }
@@ -82,8 +83,9 @@ class Inspector {
     const Numbering number{grid.extents(), round};
     if (kernel_) {
       const auto span = [&](int d) { return grid.owned(d).empty() ? 0 : grid.owned(d).count() + 2 * width(d); };
-      kernel_->launch({pt::output("cells", cells), pt::output("wrong", wrong_), pt::input("round", round), pt::input("checks", checks),
-                       pt::input("w0", width(0)), pt::input("w1", width(1)), pt::input("w2", width(2))},
+      kernel_->launch({pt::output("cells", cells), pt::output("wrong", wrong_), pt::input("round", round),
+                       pt::input("checks", checks), pt::input("w0", width(0)), pt::input("w1", width(1)),
+                       pt::input("w2", width(2))},
                       {.threads = {span(2), span(1), span(0)}, .block = {16, 4, 4}});
     } else if (checks) {
       pt::forall(grid.section().expand({width(0), width(1), width(2)}, {.clip = false}),
@@ -127,7 +129,8 @@ double seconds_per_exchange(Cells& ring) {
 /// Adds to `row`, and returns whether all was right.
 bool test_transport(const App& app, const pt::Runtime& runtime, Report::Fields& row) {
   // Primes, so that blocks are uneven; on many ranks they are also narrower than the halo, or empty.
-  Cells cube(app.make_template<3>(runtime, {23, 19, 37}), {.name = "cube", .shadow = halo_width, .boundary = pt::Boundary::periodic()});
+  Cells cube(app.make_template<3>(runtime, {23, 19, 37}),
+             {.name = "cube", .shadow = halo_width, .boundary = pt::Boundary::periodic()});
   Cells small = make_ring(runtime, 1);
   Cells large = make_ring(runtime, face_cells);
   Inspector inspector(runtime);
@@ -137,7 +140,8 @@ bool test_transport(const App& app, const pt::Runtime& runtime, Report::Fields& 
   row.emplace_back("halos_verified", halos);
   row.emplace_back("reductions_verified", reductions);
   row.emplace_back("latency_microseconds", 1e6 * seconds_per_exchange(small));
-  row.emplace_back("bandwidth_gigabytes_per_second", 2 * face_cells * sizeof(std::int64_t) * 1e-9 / seconds_per_exchange(large));
+  row.emplace_back("bandwidth_gigabytes_per_second",
+                   2 * face_cells * sizeof(std::int64_t) * 1e-9 / seconds_per_exchange(large));
   return halos && reductions;
 }
 
@@ -151,7 +155,8 @@ void run_self_test(const App& app, const pt::Runtime& runtime, Report& report) {
     row.emplace_back("transport", std::string(to_string(transport)));
     std::optional<pt::Runtime> other;
     try {
-      if (transport != runtime.transport()) other.emplace(MPI_COMM_WORLD, pt::RuntimeOptions{.backend = runtime.backend(), .transport = transport});
+      if (transport != runtime.transport())
+        other.emplace(MPI_COMM_WORLD, pt::RuntimeOptions{.backend = runtime.backend(), .transport = transport});
     } catch (const pt::Error& error) {
       if (error.kind() != pt::Error::Kind::unsupported) throw;
       row.emplace_back("available", false);

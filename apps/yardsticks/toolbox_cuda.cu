@@ -41,7 +41,8 @@ void compare(const pt::Queue& queue, const std::string& name, double target, con
   for (auto& each : times) std::sort(each.begin(), each.end());
   const double ratio = times[1][rounds / 2] / times[0][rounds / 2];
   std::printf("%-44s Parterre %8.1f us, baseline %8.1f us, ratio %.2f, target %.1f: %s\n", name.c_str(),
-              1e6 * times[0][rounds / 2], 1e6 * times[1][rounds / 2], ratio, target, ratio >= target ? "met" : "MISSED");
+              1e6 * times[0][rounds / 2], 1e6 * times[1][rounds / 2], ratio, target,
+              ratio >= target ? "met" : "MISSED");
 }
 
 /// Small whole numbers, so that sums of doubles are exact.
@@ -72,7 +73,8 @@ void compare_pack(const pt::Accelerator& gpu, const char* face, const pt::Stride
   const double* const from = strided.data();
   const auto stream = static_cast<cudaStream_t>(queue.native());
   const auto copy = [&] { cudaMemcpyAsync(to, from, size * sizeof(double), cudaMemcpyDeviceToDevice, stream); };
-  compare(queue, "pack, " + std::string(face) + ", " + std::to_string(size * sizeof(double) >> 20) + " MiB", 0.8, pack, copy);
+  compare(queue, "pack, " + std::string(face) + ", " + std::to_string(size * sizeof(double) >> 20) + " MiB", 0.8, pack,
+          copy);
 }
 
 /// Both sides hand the sum to the host.
@@ -95,12 +97,14 @@ void compare_sum(const pt::Accelerator& gpu, const char* type, Index size) {
     cudaStreamSynchronize(stream);
   };
   T sum = 0;
-  compare(queue, "sum, " + std::string(type) + ", " + std::to_string(size * sizeof(T) >> 20) + " MiB", 0.9,
-          [&] { sum = queue.reduce(numbers, pt::Sum<T>{}); }, by_cub);
+  compare(
+      queue, "sum, " + std::string(type) + ", " + std::to_string(size * sizeof(T) >> 20) + " MiB", 0.9,
+      [&] { sum = queue.reduce(numbers, pt::Sum<T>{}); }, by_cub);
 
   double exact = 0;
   for (const T value : values) exact += value;
-  for (const double each : {sum, cub_sum[0]}) require(std::abs(each - exact) <= (sizeof(T) == 4 ? 1e-5 * exact : 0), "sum");
+  for (const double each : {sum, cub_sum[0]})
+    require(std::abs(each - exact) <= (sizeof(T) == 4 ? 1e-5 * exact : 0), "sum");
 }
 
 }  // namespace

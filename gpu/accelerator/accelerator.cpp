@@ -77,7 +77,9 @@ double Accelerator::cycles_per_second() const { return detail::cycles_per_second
 MemoryUse Accelerator::memory_use() const { return state_->device->memory_use(); }
 std::vector<Framework> Accelerator::frameworks() const { return state_->settings.build.order(backend()); }
 const std::string& Accelerator::cache_folder() const { return state_->cache->folder(); }
-CompileCounts Accelerator::compile_counts() const { return {state_->cache->compiled(), state_->cache->read_from_disk()}; }
+CompileCounts Accelerator::compile_counts() const {
+  return {state_->cache->compiled(), state_->cache->read_from_disk()};
+}
 Queue Accelerator::queue() const { return Queue(state_->queue); }
 Queue Accelerator::make_queue() const { return Queue(std::make_shared<detail::QueueState>(state_->device)); }
 

@@ -45,7 +45,8 @@ VectorSpans spans_of(const ErasedSpan& packed, const ErasedSpan& strided, const 
            counted(strided.size, "element"), "; use a longer span");
   }
   if (length * count > packed.size) {
-    misuse("a vector of ", length * count, " elements does not fit its packed span of ", packed.size, "; use a longer span");
+    misuse("a vector of ", length * count, " elements does not fit its packed span of ", packed.size,
+           "; use a longer span");
   }
   return {subspan(packed, 0, length * count), subspan(strided, 0, (count - 1) * stride + length)};
 }
@@ -55,7 +56,10 @@ BoundCopy copy_of_vector(const VectorSpans& spans, const StridedVector& vector, 
   const auto side = [&](const ErasedSpan& span, Index stride) {
     return StridedBytes{0, span.offset * bytes, {vector.count > 1 ? stride * bytes : 0}};
   };
-  BoundCopy copy{{{vector.count}, vector.block_length * bytes, side(spans.strided, vector.stride), side(spans.packed, vector.block_length)},
+  BoundCopy copy{{{vector.count},
+                  vector.block_length * bytes,
+                  side(spans.strided, vector.stride),
+                  side(spans.packed, vector.block_length)},
                  spans.strided.memory->handle(),
                  spans.packed.memory->handle()};
   if (!packs) {
@@ -104,7 +108,8 @@ void Queue::read_erased(void* to, Index size, const detail::ErasedSpan& from, co
   if (!options.async) wait();
 }
 
-void Queue::copy_erased(const detail::ErasedSpan& to, const detail::ErasedSpan& from, const CopyOptions& options) const {
+void Queue::copy_erased(const detail::ErasedSpan& to, const detail::ErasedSpan& from,
+                        const CopyOptions& options) const {
   detail::check_same_size("copy", to.size, from.size);
   detail::check_apart("copy", to, from);
   if (detail::has_elements(*state_, to) && detail::has_elements(*state_, from)) {
@@ -143,7 +148,8 @@ void Queue::fill_erased(const detail::ErasedSpan& elements, const void* value) c
 
 void Queue::scan_erased(const detail::ErasedSpan& elements, detail::Number type) const {
   state_->device->check_supports(type, "this scan");
-  if (detail::has_elements(*state_, elements)) state_->queue->exclusive_scan(start_of_span(elements), elements.size, type);
+  if (detail::has_elements(*state_, elements))
+    state_->queue->exclusive_scan(start_of_span(elements), elements.size, type);
 }
 
 void Queue::sort_erased(const detail::ErasedSpan& elements, detail::Number type, const SortOptions& options) const {
@@ -152,7 +158,8 @@ void Queue::sort_erased(const detail::ErasedSpan& elements, detail::Number type,
 }
 
 void Queue::reduce_erased(const detail::ErasedSpan& elements, const detail::BuiltinReduction& builtin,
-                          const detail::ErasedReduce& on_host, const detail::ErasedReducer& reducer, void* value) const {
+                          const detail::ErasedReduce& on_host, const detail::ErasedReducer& reducer,
+                          void* value) const {
   auto& [device, queue, reduction, cell_kernels] = *state_;
   reduction.start(reducer);
   if (detail::has_elements(*state_, elements) && device->is_host()) {

@@ -107,7 +107,8 @@ void BuildSettings::refine(const std::vector<FrameworkChoice>& choices, const st
   }
   for (const Constant& constant : more_constants) {
     check_name(constant.name(), "constant");
-    if (value_of(constant).words.empty()) misuse("the constant ", constant.name(), " is an empty list; give it a number");
+    if (value_of(constant).words.empty())
+      misuse("the constant ", constant.name(), " is an empty list; give it a number");
     if (std::ranges::count(more_constants, constant.name(), &Constant::name) > 1) {
       misuse("the constant ", constant.name(), " is given twice; give it once");
     }

@@ -28,8 +28,8 @@ ErasedSpan allocate(AcceleratorState& accelerator, Index size, Index element_byt
   const bool pinned = contents == Fresh::pinned_zeros;
   if (pinned || !device.info().is_gpu) {
     if (const auto shortage = host_shortage(static_cast<double>(bytes))) {
-      fail(Error::Kind::out_of_memory, "cannot allocate ", describe_bytes(static_cast<double>(bytes)), " on ", *shortage,
-           "; use a smaller buffer");
+      fail(Error::Kind::out_of_memory, "cannot allocate ", describe_bytes(static_cast<double>(bytes)), " on ",
+           *shortage, "; use a smaller buffer");
     }
   }
   const auto memory = std::make_shared<Buffer>(device, bytes, pinned ? MemoryKind::pinned : MemoryKind::device);

@@ -65,7 +65,8 @@ class CudaVendor final : public NativeVendor {
     info.architecture = concat("sm_", properties.major, properties.minor);
   }
 
-  void launch_loaded(void* kernel, const Dim3& grid, const Dim3& block, void** arguments, NativeStream stream) override {
+  void launch_loaded(void* kernel, const Dim3& grid, const Dim3& block, void** arguments,
+                     NativeStream stream) override {
     check_driver(driver().launch(static_cast<CUfunction>(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z, 0,
                                  stream, arguments, nullptr),
                  "launch a kernel");

@@ -78,8 +78,9 @@ class Nvrtc final : public RuntimeCompiler {
     return beyond == ascending.begin() ? wanted : beyond[-1];
   }
 
-  SharedLibrary library_{nvrtc_paths(), "kernels that are compiled at run time need the CUDA Toolkit's NVRTC, so add its "
-                                        "folder to LD_LIBRARY_PATH"};
+  SharedLibrary library_{nvrtc_paths(),
+                         "kernels that are compiled at run time need the CUDA Toolkit's NVRTC, so add its "
+                         "folder to LD_LIBRARY_PATH"};
 };
 
 }  // namespace

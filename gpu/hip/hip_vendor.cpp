@@ -80,7 +80,8 @@ class HipVendor final : public NativeVendor {
     grid = {std::min(grid.x, most), std::min(grid.y, most), std::min(grid.z, most)};
   }
 
-  void launch_loaded(void* kernel, const Dim3& grid, const Dim3& block, void** arguments, NativeStream stream) override {
+  void launch_loaded(void* kernel, const Dim3& grid, const Dim3& block, void** arguments,
+                     NativeStream stream) override {
     check(hipModuleLaunchKernel(static_cast<hipFunction_t>(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                 0, stream, arguments, nullptr),
           "launch a kernel");

@@ -31,7 +31,8 @@ void FiberBlock::run(unsigned threads, unsigned warp_size, FunctionRef<void(unsi
   warp_size_ = warp_size;
   started_ = finished_ = 0;
   warps_.resize((threads + warp_size - 1) / warp_size);
-  for (unsigned k = 0; k < warps_.size(); ++k) warps_[k].live_lanes = lowest_bits(std::min(threads - k * warp_size, warp_size));
+  for (unsigned k = 0; k < warps_.size(); ++k)
+    warps_[k].live_lanes = lowest_bits(std::min(threads - k * warp_size, warp_size));
 
   switch_from(launcher_);
   body_ = nullptr;
@@ -41,8 +42,9 @@ void FiberBlock::run(unsigned threads, unsigned warp_size, FunctionRef<void(unsi
   const std::exception_ptr failure = failure_;
   *this = {};
   if (failure) std::rethrow_exception(failure);
-  misuse("threads of a block wait at a barrier that others never reach; let all reach the same sync_block(), and all "
-         "lanes of a mask a sync_warp() with that mask");
+  misuse(
+      "threads of a block wait at a barrier that others never reach; let all reach the same sync_block(), and all "
+      "lanes of a mask a sync_warp() with that mask");
 }
 
 void FiberBlock::sync_block() {

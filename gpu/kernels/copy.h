@@ -13,7 +13,7 @@
   pt_long to_at[pt_words_per_thread];                                                                     \
   int taken = 0;                                                                                          \
   PT_EACH_WORD {                                                                                          \
-    const pt_long word = first + (pt_long)k * pt_block_size;                                         \
+    const pt_long word = first + (pt_long)k * pt_block_size;                                              \
     if (word < (region).words) taken = k + 1;                                                             \
     rest[k] = word;                                                                                       \
     from_at[k] = (region).from_offset;                                                                    \

@@ -6,14 +6,14 @@
   for (int k = 0; k < pt_cells_per_thread; ++k)
 
 // Combines every thread's `value`. A macro, because OpenCL allows shared memory only in a kernel's own scope.
-#define PT_STORE_BLOCK_TOTAL(total)                                                      \
-  PT_SHARED pt_value totals[pt_block_size];                                              \
-  const int thread = PT_THREAD_NUMBER;                                                   \
-  totals[thread] = value;                                                                \
-  for (int reach = pt_block_size / 2; reach > 0; reach /= 2) {                           \
-    PT_SYNC_BLOCK;                                                                       \
+#define PT_STORE_BLOCK_TOTAL(total)                                                          \
+  PT_SHARED pt_value totals[pt_block_size];                                                  \
+  const int thread = PT_THREAD_NUMBER;                                                       \
+  totals[thread] = value;                                                                    \
+  for (int reach = pt_block_size / 2; reach > 0; reach /= 2) {                               \
+    PT_SYNC_BLOCK;                                                                           \
     if (thread < reach) totals[thread] = pt_combine(totals[thread], totals[thread + reach]); \
-  }                                                                                      \
+  }                                                                                          \
   if (thread == 0) (total) = totals[0];
 
 // A row is a run along dimension 0. 2^lane_bits neighbouring threads share a stretch of one, so a block takes a tile
@@ -51,7 +51,8 @@ PT_ENTRY void pt_reduce_cells(PT_BY_VALUE pt_region region, int lane_bits, PT_GL
     pt_cell held[pt_cells_per_thread];
     PT_EACH_CELL { held[k] = *(PT_GLOBAL const pt_cell*)(start + ((k << lane_bits) < span ? k * step : 0)); }
     PT_EACH_CELL {
-      if ((k << lane_bits) < span) value = pt_combine(value, pt_accept(held[k], row * length + first + (k << lane_bits)));
+      if ((k << lane_bits) < span)
+        value = pt_combine(value, pt_accept(held[k], row * length + first + (k << lane_bits)));
     }
   }
   PT_STORE_BLOCK_TOTAL(partials[PT_BLOCK_NUMBER])

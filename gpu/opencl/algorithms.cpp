@@ -52,7 +52,8 @@ void scan_by_boost(cl_command_queue queue, DeviceBytes numbers, Index count, Num
 
 void sort_by_boost(cl_command_queue queue, DeviceBytes keys, Index count, Number type) {
   with_key_type(type, [&]<class Key>(Key /*zero*/) {
-    run_algorithm<Key>("sort", queue, keys, count, [](auto first, auto last, auto& on) { compute::sort(first, last, on); });
+    run_algorithm<Key>("sort", queue, keys, count,
+                       [](auto first, auto last, auto& on) { compute::sort(first, last, on); });
   });
 }
 

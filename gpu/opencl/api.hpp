@@ -29,7 +29,8 @@ template <class Value>
 std::optional<Value> device_property(cl_device_id device, cl_device_info name) {
   Value value{};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): some properties are handles
-  if (clGetDeviceInfo(device, name, sizeof(Value), static_cast<void*>(&value), nullptr) != CL_SUCCESS) return std::nullopt;
+  if (clGetDeviceInfo(device, name, sizeof(Value), static_cast<void*>(&value), nullptr) != CL_SUCCESS)
+    return std::nullopt;
   return value;
 }
 

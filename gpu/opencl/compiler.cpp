@@ -57,7 +57,8 @@ class OpenclCompiler final : public Compiler {
     clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
     std::string binary(size, '\0');
     char* destination = binary.data();
-    if (size > 0 && clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof(char*), static_cast<void*>(&destination), nullptr) != CL_SUCCESS) {
+    if (size > 0 && clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof(char*),
+                                     static_cast<void*>(&destination), nullptr) != CL_SUCCESS) {
       binary.clear();
     }
     return {std::make_unique<OpenclModule>(std::move(program)), std::move(binary)};
@@ -82,7 +83,8 @@ class OpenclCompiler final : public Compiler {
     std::string log = query_text(
         [&](auto... tail) { return clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, tail...); });
     if (status == CL_INVALID_BUILD_OPTIONS) log += concat("\nthese options are not valid: ", options_);
-    if (log.find("double") != std::string::npos && device_property<cl_device_fp_config>(device_, CL_DEVICE_DOUBLE_FP_CONFIG).value_or(0) == 0) {
+    if (log.find("double") != std::string::npos &&
+        device_property<cl_device_fp_config>(device_, CL_DEVICE_DOUBLE_FP_CONFIG).value_or(0) == 0) {
       log += "\nthis device has no doubles (no cl_khr_fp64); use float, or another device";
     }
     reject_source(source, "the OpenCL compiler", log);

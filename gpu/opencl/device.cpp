@@ -24,7 +24,8 @@ class OpenclDevice final : public KernelDevice {
   OpenclDevice(const DeviceInfo& info, std::shared_ptr<CompileCache> cache)
       : KernelDevice(info, std::move(cache)), id_(opencl_device(info.number)) {
     cl_platform_id platform = device_property<cl_platform_id>(id_, CL_DEVICE_PLATFORM).value_or(nullptr);
-    const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
+    const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM,
+                                                          reinterpret_cast<cl_context_properties>(platform), 0};
     cl_int status = CL_SUCCESS;
     context_.reset(clCreateContext(properties.data(), 1, &id_, nullptr, nullptr, &status));
     check_opencl(status, "open the device");
@@ -33,7 +34,8 @@ class OpenclDevice final : public KernelDevice {
 
   const LibraryKernels& kernels() override {
     if (!kernels_) {
-      Module& module = build(Framework::opencl, "", {"Parterre's copy kernel", library_prelude(Framework::opencl) + copy_text + keys_text});
+      Module& module = build(Framework::opencl, "",
+                             {"Parterre's copy kernel", library_prelude(Framework::opencl) + copy_text + keys_text});
       kernels_ = {module.kernel("pt_copy_table"), module.kernel("pt_copy_region"), module.kernel("pt_copy_pair"),
                   module.kernel("pt_fill_region"), module.kernel("pt_map_keys")};
     }
@@ -72,17 +74,19 @@ class OpenclDevice final : public KernelDevice {
     const bool pinned = kind == MemoryKind::pinned;
     if (!pinned && bytes > free_bytes()) return nullptr;
     cl_int status = CL_SUCCESS;
-    OpenclBuffer buffer(clCreateBuffer(context_.get(), CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0), bytes, nullptr, &status));
+    OpenclBuffer buffer(clCreateBuffer(context_.get(), CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0), bytes,
+                                       nullptr, &status));
     cl_mem memory = buffer.get();
     void* handle = memory;
     if (status == CL_SUCCESS && pinned) {
-      handle = clEnqueueMapBuffer(service_.get(), memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status);
+      handle = clEnqueueMapBuffer(service_.get(), memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr,
+                                  nullptr, &status);
     } else if (status == CL_SUCCESS && bytes >= bytes_worth_placing) {
       const char zero = 0;
       status = clEnqueueWriteBuffer(service_.get(), memory, CL_TRUE, 0, 1, &zero, 0, nullptr, nullptr);
     }
-    if (status == CL_INVALID_BUFFER_SIZE || status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
-        status == CL_OUT_OF_HOST_MEMORY || status == CL_MAP_FAILURE) {
+    if (status == CL_INVALID_BUFFER_SIZE || status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+        status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY || status == CL_MAP_FAILURE) {
       return nullptr;
     }
     check_opencl(status, "allocate memory");
@@ -95,7 +99,8 @@ class OpenclDevice final : public KernelDevice {
       finish();
       const auto entry = buffers_.extract(handle);
       if (kind == MemoryKind::device) return;
-      check_opencl(clEnqueueUnmapMemObject(service_.get(), entry.mapped().get(), handle, 0, nullptr, nullptr), "free memory");
+      check_opencl(clEnqueueUnmapMemObject(service_.get(), entry.mapped().get(), handle, 0, nullptr, nullptr),
+                   "free memory");
       check_opencl(clFinish(service_.get()), "free memory");
     });
   }
@@ -120,24 +125,31 @@ class OpenclQueue final : public KernelQueue {
   }
 
   void upload(DeviceBytes to, const void* from, std::size_t bytes) override {
-    submit(clEnqueueWriteBuffer(queue_, as_buffer(to), CL_FALSE, to.offset, bytes, from, 0, nullptr, nullptr), "copy memory");
+    submit(clEnqueueWriteBuffer(queue_, as_buffer(to), CL_FALSE, to.offset, bytes, from, 0, nullptr, nullptr),
+           "copy memory");
   }
 
   void download(void* to, DeviceBytes from, std::size_t bytes) override {
-    submit(clEnqueueReadBuffer(queue_, as_buffer(from), CL_FALSE, from.offset, bytes, to, 0, nullptr, nullptr), "copy memory");
+    submit(clEnqueueReadBuffer(queue_, as_buffer(from), CL_FALSE, from.offset, bytes, to, 0, nullptr, nullptr),
+           "copy memory");
   }
 
   void copy_bytes(DeviceBytes to, DeviceBytes from, std::size_t bytes) override {
-    submit(clEnqueueCopyBuffer(queue_, as_buffer(from), as_buffer(to), from.offset, to.offset, bytes, 0, nullptr, nullptr), "copy memory");
+    submit(
+        clEnqueueCopyBuffer(queue_, as_buffer(from), as_buffer(to), from.offset, to.offset, bytes, 0, nullptr, nullptr),
+        "copy memory");
   }
 
   void zero(DeviceBytes to, std::size_t bytes) override {
     constexpr std::array<std::byte, max_word_bytes> pattern{};
     const std::size_t width = std::size_t{1} << std::countr_zero(pattern.size() | to.offset | bytes);
-    submit(clEnqueueFillBuffer(queue_, as_buffer(to), pattern.data(), width, to.offset, bytes, 0, nullptr, nullptr), "clear memory");
+    submit(clEnqueueFillBuffer(queue_, as_buffer(to), pattern.data(), width, to.offset, bytes, 0, nullptr, nullptr),
+           "clear memory");
   }
 
-  void exclusive_scan(DeviceBytes numbers, Index count, Number type) override { scan_by_boost(queue_, numbers, count, type); }
+  void exclusive_scan(DeviceBytes numbers, Index count, Number type) override {
+    scan_by_boost(queue_, numbers, count, type);
+  }
 
   void launch(KernelHandle kernel, const LaunchShape& shape, std::span<const KernelArgument> arguments) override {
     auto* const entry = static_cast<cl_kernel>(const_cast<void*>(kernel.entry));
@@ -146,7 +158,8 @@ class OpenclQueue final : public KernelQueue {
     }
     const std::array<std::size_t, 3> block{shape.block.x, shape.block.y, shape.block.z};
     const std::array<std::size_t, 3> threads{block[0] * shape.grid.x, block[1] * shape.grid.y, block[2] * shape.grid.z};
-    submit(clEnqueueNDRangeKernel(queue_, entry, 3, nullptr, threads.data(), block.data(), 0, nullptr, nullptr), "launch a kernel");
+    submit(clEnqueueNDRangeKernel(queue_, entry, 3, nullptr, threads.data(), block.data(), 0, nullptr, nullptr),
+           "launch a kernel");
   }
 
   void order_after(DeviceQueue& other) override {

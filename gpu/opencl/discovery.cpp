@@ -35,7 +35,8 @@ std::optional<Value> extension_property(cl_device_id device, std::string_view ex
 using PciAddress = std::array<cl_uint, 4>;
 
 std::optional<PciAddress> pci_address(cl_device_id device) {
-  if (const auto address = extension_property<PciAddress>(device, "cl_khr_pci_bus_info", khr_pci_bus_info)) return address;
+  if (const auto address = extension_property<PciAddress>(device, "cl_khr_pci_bus_info", khr_pci_bus_info))
+    return address;
   if (const auto bus = extension_property(device, nv_extension, nv_pci_bus)) {
     const cl_uint slot = device_property<cl_uint>(device, nv_pci_slot).value_or(0);
     return PciAddress{device_property<cl_uint>(device, nv_pci_domain).value_or(0), *bus, slot >> 3, slot & 7};
@@ -93,33 +94,38 @@ FoundDevices find_devices() {
     return {{}, concat("PARTERRE_OPENCL_PLATFORM is \"", wanted, "\", which is not part of: ", join(names, ", "))};
   }
   // One platform only, as two may offer the same hardware.
-  for (const cl_device_type type : std::array<cl_device_type, 3>{CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL}) {
+  for (const cl_device_type type :
+       std::array<cl_device_type, 3>{CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL}) {
     for (cl_platform_id platform : platforms) {
       if (auto devices = usable_devices(platform, type); !devices.empty()) return {std::move(devices)};
     }
   }
-  return {{}, concat("no platform (", join(names, ", "), ") offers one with a compiler and blocks of ", int{pt_block_size}, " threads")};
+  return {{},
+          concat("no platform (", join(names, ", "), ") offers one with a compiler and blocks of ", int{pt_block_size},
+                 " threads")};
 }
 
 DeviceInfo describe_opencl(cl_device_id device, int number) {
   const bool is_gpu = (device_property<cl_device_type>(device, CL_DEVICE_TYPE).value_or(0) & CL_DEVICE_TYPE_GPU) != 0;
-  const auto block_size = static_cast<unsigned>(device_property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE).value_or(pt_block_size));
+  const auto block_size = static_cast<unsigned>(
+      device_property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE).value_or(pt_block_size));
   const auto side = [&](int axis) { return static_cast<unsigned>(max_block_side(device, axis).value_or(1)); };
   const Index units = device_property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS).value_or(1);
-  DeviceInfo info{.backend = Backend::opencl,
-                  .number = number,
-                  .name = device_text(device, CL_DEVICE_NAME),
-                  .is_gpu = is_gpu,
-                  .has_doubles = device_property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG).value_or(0) != 0,
-                  .memory_bytes = device_property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE).value_or(0),
-                  .max_allocation_bytes = device_property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE).value_or(0),
-                  .row_alignment = is_gpu ? 128 : 64,
-                  // OpenCL does not limit the grid, but some drivers count an axis's threads in 32 bits.
-                  .limits = {.max_block_size = block_size,
-                             .max_block = {side(0), side(1), side(2)},
-                             .max_grid = {~0U / std::min(block_size, 1024U), 65535, 65535},
-                             .warp_size = static_cast<unsigned>(warp_width(device).value_or(32)),
-                             .resident_threads = units * (is_gpu ? 2048 : pt_block_size)}};
+  DeviceInfo info{
+      .backend = Backend::opencl,
+      .number = number,
+      .name = device_text(device, CL_DEVICE_NAME),
+      .is_gpu = is_gpu,
+      .has_doubles = device_property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG).value_or(0) != 0,
+      .memory_bytes = device_property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE).value_or(0),
+      .max_allocation_bytes = device_property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE).value_or(0),
+      .row_alignment = is_gpu ? 128 : 64,
+      // OpenCL does not limit the grid, but some drivers count an axis's threads in 32 bits.
+      .limits = {.max_block_size = block_size,
+                 .max_block = {side(0), side(1), side(2)},
+                 .max_grid = {~0U / std::min(block_size, 1024U), 65535, 65535},
+                 .warp_size = static_cast<unsigned>(warp_width(device).value_or(32)),
+                 .resident_threads = units * (is_gpu ? 2048 : pt_block_size)}};
   if (const auto address = pci_address(device)) {
     const auto [domain, bus, slot, function] = *address;
     info.pci_bus_id = concat(std::hex, std::setfill('0'), std::setw(4), domain, ':', std::setw(2), bus, ':',
@@ -133,7 +139,8 @@ DeviceInfo describe_opencl(cl_device_id device, int number) {
 DeviceList list_opencl_devices() {
   const FoundDevices found = find_devices();
   DeviceList list{{}, found.why_none};
-  for (cl_device_id device : found.devices) list.devices.push_back(describe_opencl(device, static_cast<int>(list.devices.size())));
+  for (cl_device_id device : found.devices)
+    list.devices.push_back(describe_opencl(device, static_cast<int>(list.devices.size())));
   return list;
 }
 

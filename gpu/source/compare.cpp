@@ -20,7 +20,8 @@ struct Largest {
   Dims<Index> index{};
 
   void offer(double candidate, const Dims<Index>& where) {
-    if (candidate > value || (candidate == value && std::ranges::lexicographical_compare(where, index))) *this = {candidate, where};
+    if (candidate > value || (candidate == value && std::ranges::lexicographical_compare(where, index)))
+      *this = {candidate, where};
   }
 
   [[nodiscard]] LargestDifference result() const { return {std::max(value, 0.0), {index.begin(), index.end()}}; }
@@ -40,13 +41,15 @@ Wide load_as(const std::byte* bytes) {
 }
 
 Wide load_real(const std::byte* bytes, Number type) {
-  constexpr std::array loaders{load_as<std::int8_t>,  load_as<std::int16_t>,  load_as<std::int32_t>,  load_as<std::int64_t>,
-                               load_as<std::uint8_t>, load_as<std::uint16_t>, load_as<std::uint32_t>, load_as<std::uint64_t>,
-                               load_as<std::uint8_t>, load_as<float>,         load_as<double>};
+  constexpr std::array loaders{load_as<std::int8_t>,   load_as<std::int16_t>,  load_as<std::int32_t>,
+                               load_as<std::int64_t>,  load_as<std::uint8_t>,  load_as<std::uint16_t>,
+                               load_as<std::uint32_t>, load_as<std::uint64_t>, load_as<std::uint8_t>,
+                               load_as<float>,         load_as<double>};
   return loaders.at(static_cast<std::size_t>(type))(bytes);
 }
 
-void compare_elements(const std::byte* first, const std::byte* second, Number type, const Dims<Index>& index, Tally& tally) {
+void compare_elements(const std::byte* first, const std::byte* second, Number type, const Dims<Index>& index,
+                      Tally& tally) {
   const Number part = part_of(type);
   bool differs = false;
   Wide distance = 0;
@@ -70,11 +73,13 @@ void compare_elements(const std::byte* first, const std::byte* second, Number ty
 
 }  // namespace
 
-OutputDiff compare_output(const NamedData& output, std::span<const std::byte> first, std::span<const std::byte> second) {
+OutputDiff compare_output(const NamedData& output, std::span<const std::byte> first,
+                          std::span<const std::byte> second) {
   const Number type = output.data.type;
   const Index bytes = traits_of(type).bytes;
   const Index size = std::ssize(first) / bytes;
-  const ArrayShape shape = output.dimensions() > 0 ? output.data.shape : ArrayShape{{size}, {{0, size}}, {0}, {1}, {size}, &Team::alone()};
+  const ArrayShape shape =
+      output.dimensions() > 0 ? output.data.shape : ArrayShape{{size}, {{0, size}}, {0}, {1}, {size}, &Team::alone()};
 
   Tally tally;
   for_each_position(counts(shape.owned), [&](Dims<Index> index) {
@@ -83,7 +88,8 @@ OutputDiff compare_output(const NamedData& output, std::span<const std::byte> fi
       index[d] += shape.owned[d].begin;
       offset += (index[d] - shape.gtol[d]) * shape.acc[d] * bytes;
     }
-    if (std::memcmp(&first[offset], &second[offset], bytes) != 0) compare_elements(&first[offset], &second[offset], type, index, tally);
+    if (std::memcmp(&first[offset], &second[offset], bytes) != 0)
+      compare_elements(&first[offset], &second[offset], type, index, tally);
   });
   shape.team->all_reduce(std::as_writable_bytes(std::span(&tally, 1)), [](void* earlier, const void* later) {
     auto& total = *static_cast<Tally*>(earlier);

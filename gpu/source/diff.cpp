@@ -41,7 +41,8 @@ void restore(const std::vector<NamedData>& arguments, const Snapshot& snapshot) 
     const ArgumentData& data = arguments[k].data;
     if (snapshot[k].empty()) continue;
     if (!is_on_host(arguments[k])) write_span(data.device, snapshot[k].data());
-    if (is_on_host(arguments[k]) && data.host.writable) std::memcpy(data.host.data, snapshot[k].data(), snapshot[k].size());
+    if (is_on_host(arguments[k]) && data.host.writable)
+      std::memcpy(data.host.data, snapshot[k].data(), snapshot[k].size());
   }
 }
 
@@ -101,8 +102,10 @@ class Trial {
     std::vector<NamedData> now = look_up_();
     for (std::size_t k = 0; k < now.size(); ++k) {
       const ArrayShape& shape = now[k].data.shape;
-      if (bytes_in(now[k]) != bytes_in(before_[k]) || shape.gtol != before_[k].data.shape.gtol || shape.acc != before_[k].data.shape.acc) {
-        misuse("a variant of diff changed the size or the shadow of \"", now[k].name, "\"; give it its final shape first");
+      if (bytes_in(now[k]) != bytes_in(before_[k]) || shape.gtol != before_[k].data.shape.gtol ||
+          shape.acc != before_[k].data.shape.acc) {
+        misuse("a variant of diff changed the size or the shadow of \"", now[k].name,
+               "\"; give it its final shape first");
       }
     }
     return now;
@@ -135,13 +138,16 @@ bool Diff::equal() const {
 std::string to_string(const Diff& diff) {
   std::string text;
   for (const OutputDiff& output : diff.outputs) {
-    text += detail::concat(output.name, ": ", output.differing, " of ", detail::counted(output.elements, "element"), " differ");
+    text += detail::concat(output.name, ": ", output.differing, " of ", detail::counted(output.elements, "element"),
+                           " differ");
     if (output.differing > 0) {
-      text += detail::concat(", by up to ", detail::describe_largest(output.absolute), " and relatively ", detail::describe_largest(output.relative));
+      text += detail::concat(", by up to ", detail::describe_largest(output.absolute), " and relatively ",
+                             detail::describe_largest(output.relative));
     }
     text += '\n';
   }
-  return text + detail::concat(std::setprecision(3), "the first took ", diff.first_seconds, " s, the second ", diff.second_seconds, " s\n");
+  return text + detail::concat(std::setprecision(3), "the first took ", diff.first_seconds, " s, the second ",
+                               diff.second_seconds, " s\n");
 }
 
 Diff diff(const Kernel& first, const Kernel& second, const Arguments& arguments, const LaunchOptions& options) {

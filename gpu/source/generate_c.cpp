@@ -47,7 +47,8 @@ std::string c_parameter_type(const Parameter& parameter, const KernelParts& part
   if (parameter.role == Parameter::Role::scalar) return std::string(type);
   if (parameter.role != Parameter::Role::memory) return "const Index";
   const bool opencl = parts.framework == Framework::opencl;
-  return concat(opencl ? "__global " : "", argument.is_output ? "" : "const ", type, opencl ? "* restrict" : "* __restrict__");
+  return concat(opencl ? "__global " : "", argument.is_output ? "" : "const ", type,
+                opencl ? "* restrict" : "* __restrict__");
 }
 
 /// Makes u(i, j) the cell at a global index, while u alone stays the pointer.
@@ -61,15 +62,18 @@ std::string index_macro(const NamedData& argument) {
     terms.push_back(concat("((Index)(pt_i", d, ") - ", parameter_name(argument.name, Parameter::Role::gtol, d), ')'));
     if (d + 1 < dimensions) terms.back() += " * " + parameter_name(argument.name, Parameter::Role::acc, d);
   }
-  return concat("#define ", argument.name, '(', join(indices, ", "), ") ", argument.name, '[', join(terms, " + "), "]\n");
+  return concat("#define ", argument.name, '(', join(indices, ", "), ") ", argument.name, '[', join(terms, " + "),
+                "]\n");
 }
 
 std::string c_head(const KernelParts& parts) {
   if (parts.framework == Framework::opencl) return concat(prelude_opencl_text, "typedef long Index;\n");
   if (parts.framework != Framework::cpp) return concat(prelude_cuda_text, "typedef long long Index;\n");
-  const bool complex = std::ranges::any_of(parts.arguments, [](const NamedData& each) { return is_complex(each.data.type); });
+  const bool complex =
+      std::ranges::any_of(parts.arguments, [](const NamedData& each) { return is_complex(each.data.type); });
   return concat("#include <math.h>\n#include <stdio.h>\n#include <algorithm>\n#include <cstdint>\n",
-                complex ? "#include <complex>\n" : "", "using std::max;\nusing std::min;\nusing Index = std::int64_t;\n");
+                complex ? "#include <complex>\n" : "",
+                "using std::max;\nusing std::min;\nusing Index = std::int64_t;\n");
 }
 
 /// The HostEntry that calls the body. It comes first, where no constant's macro can reach it.

@@ -28,7 +28,8 @@ std::string fortran_literal(std::uint64_t word, Number type) {
 /// Two to a line, which keeps within Fortran's limits on the length of lines and of statements for longer.
 std::string continued(const std::vector<std::string>& items) {
   std::string text;
-  for (std::size_t k = 0; k < items.size(); ++k) text += concat(k == 0 ? "" : ", ", k % 2 == 0 ? "&\n  " : "", items[k]);
+  for (std::size_t k = 0; k < items.size(); ++k)
+    text += concat(k == 0 ? "" : ", ", k % 2 == 0 ? "&\n  " : "", items[k]);
   return text;
 }
 
@@ -70,8 +71,8 @@ std::string fortran_entry(const KernelParts& parts) {
     if (parameter.role == Parameter::Role::memory) {
       declarations += concat(fortran_type(parameter, parts), ", pointer, contiguous :: ", value, "(:)\n");
       statements += concat("call c_f_pointer(values(", values.size(), "), address)\n",
-                           "if (.not. c_associated(address)) address = c_loc(nothing)\n",
-                           "call c_f_pointer(address, ", value, ", [1])\n");
+                           "if (.not. c_associated(address)) address = c_loc(nothing)\n", "call c_f_pointer(address, ",
+                           value, ", [1])\n");
     } else {
       declarations += concat(fortran_type(parameter, parts), ", pointer :: ", value, '\n');
       statements += concat("call c_f_pointer(values(", values.size(), "), ", value, ")\n");
@@ -79,8 +80,8 @@ std::string fortran_entry(const KernelParts& parts) {
   }
   return concat("subroutine pt_kernel(values) bind(c, name='pt_kernel')\n", fortran_start,
                 "type(c_ptr), intent(in) :: values(*)\ntype(c_ptr), pointer :: address\n",
-                "real(c_double), target :: nothing(2)\nexternal :: pt_body\n", declarations, statements, "call pt_body(",
-                continued(values), ")\nend subroutine\n");
+                "real(c_double), target :: nothing(2)\nexternal :: pt_body\n", declarations, statements,
+                "call pt_body(", continued(values), ")\nend subroutine\n");
 }
 
 }  // namespace
@@ -93,14 +94,16 @@ std::string generate_fortran(const KernelParts& parts) {
     names.push_back(parameter.name);
     const NamedData& argument = parts.arguments[parameter.argument];
     const bool is_array = parameter.role == Parameter::Role::memory;
-    (is_array ? arrays : scalars) += concat(fortran_type(parameter, parts), is_array && argument.is_output ? ", intent(inout) :: " : ", intent(in) :: ",
-                                            parameter.name, is_array ? bounds_of(argument) : "", '\n');
+    (is_array ? arrays : scalars) +=
+        concat(fortran_type(parameter, parts),
+               is_array && argument.is_output ? ", intent(inout) :: " : ", intent(in) :: ", parameter.name,
+               is_array ? bounds_of(argument) : "", '\n');
   }
   for (const Constant& constant : parts.constants) scalars += fortran_constant(constant);
   // A block lets the body start with `use` lines and declarations of its own.
-  return concat("# 1 \"the kernel's arguments and constants\"\n", fortran_entry(parts), "subroutine pt_body(", continued(names), ")\n",
-                fortran_start, scalars, arrays, "block\n# ", parts.section->first_line, ' ', quoted_name(parts.name), '\n',
-                parts.section->body, "end block\nend subroutine\n");
+  return concat("# 1 \"the kernel's arguments and constants\"\n", fortran_entry(parts), "subroutine pt_body(",
+                continued(names), ")\n", fortran_start, scalars, arrays, "block\n# ", parts.section->first_line, ' ',
+                quoted_name(parts.name), '\n', parts.section->body, "end block\nend subroutine\n");
 }
 
 }  // namespace parterre::detail

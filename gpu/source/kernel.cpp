@@ -31,7 +31,8 @@ void choose_section(KernelState& kernel, std::map<Framework, KernelSection> sect
     misuse(kernel.name, " has sections for ", list_frameworks(written), ", but the frameworks of ", accelerator.label(),
            " or of the kernel are ", list_frameworks(order), "; add a section, or list another framework");
   }
-  fail(Error::Kind::unsupported, kernel.name, " cannot run, as there is no device for ", list_frameworks(without_device),
+  fail(Error::Kind::unsupported, kernel.name, " cannot run, as there is no device for ",
+       list_frameworks(without_device),
        " in this build on this machine; see parterre-info --devices, or add and list a [cpp] section");
 }
 
@@ -39,16 +40,18 @@ void choose_section(KernelState& kernel, std::map<Framework, KernelSection> sect
 void warn_of_detour(const KernelState& kernel) {
   const AcceleratorState& accelerator = *kernel.accelerator;
   if (kernel.queue == accelerator.queue.get() || !kernel.build.frameworks.empty() || !accelerator.team->leads()) return;
-  const std::string warning = concat(kernel.name, " has no section for the ", to_string(accelerator.device->info().backend),
-                                     " back end, so it runs as ", to_string(kernel.framework),
-                                     ", and each launch copies its arguments there and back; add a section, or list the framework");
+  const std::string warning =
+      concat(kernel.name, " has no section for the ", to_string(accelerator.device->info().backend),
+             " back end, so it runs as ", to_string(kernel.framework),
+             ", and each launch copies its arguments there and back; add a section, or list the framework");
   std::fprintf(stderr, "parterre: warning: %s\n", warning.c_str());
 }
 
 std::shared_ptr<KernelState> make_kernel(const Accelerator& accelerator, const std::string& default_name,
                                          const KernelOptions& options, FunctionRef<std::string()> get_text) {
   const auto& owner = state_of(accelerator);
-  auto kernel = std::make_shared<KernelState>(KernelState{owner, options.name.empty() ? default_name : options.name, owner->settings.build});
+  auto kernel = std::make_shared<KernelState>(
+      KernelState{owner, options.name.empty() ? default_name : options.name, owner->settings.build});
   owner->team->agree("kernels (does each host have the same file and the same devices?)", [&] {
     kernel->build.refine(options.frameworks, options.constants);
     choose_section(*kernel, read_sections(get_text(), kernel->name));
@@ -84,7 +87,8 @@ void Kernel::launch(const Arguments& arguments, const LaunchOptions& options) co
 
 void Kernel::launch(const Queue& queue, const Arguments& arguments, const LaunchOptions& options) const {
   if (state_of(queue).device != state_->accelerator->device) {
-    detail::misuse(name(), " was launched on a queue of another accelerator; use one of ", state_->accelerator->label());
+    detail::misuse(name(), " was launched on a queue of another accelerator; use one of ",
+                   state_->accelerator->label());
   }
   detail::launch_kernel(*state_, state_of(queue), detail::look_up(arguments), options);
 }

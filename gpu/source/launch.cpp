@@ -29,7 +29,8 @@ KernelVariant compile_variant(const KernelState& kernel, std::span<const NamedDa
     device.check_supports(value_of(constant).type, concat("the constant ", constant.name(), " of ", kernel.name));
   }
   auto parameters = list_parameters(arguments, kernel.framework, kernel.section.body, kernel.build.constants);
-  Module& module = device.build(kernel.framework, kernel.build.command(kernel.framework), generate_source(kernel, arguments, parameters));
+  Module& module = device.build(kernel.framework, kernel.build.command(kernel.framework),
+                                generate_source(kernel, arguments, parameters));
   return {std::move(parameters), module.kernel("pt_kernel")};
 }
 
@@ -66,7 +67,8 @@ void copy_across(const ErasedSpan& to, const ErasedSpan& from) {
   }
 }
 
-void enqueue(const KernelVariant& variant, QueueState& queue, std::span<const NamedData> arguments, const LaunchShape& shape) {
+void enqueue(const KernelVariant& variant, QueueState& queue, std::span<const NamedData> arguments,
+             const LaunchShape& shape) {
   union Value {
     void* memory;
     Index integer;
@@ -95,7 +97,8 @@ void enqueue(const KernelVariant& variant, QueueState& queue, std::span<const Na
 
 Source generate_source(const KernelState& kernel, std::span<const NamedData> arguments,
                        std::span<const Parameter> parameters) {
-  const KernelParts parts{kernel.framework, kernel.name, &kernel.section, arguments, parameters, kernel.build.constants};
+  const KernelParts parts{kernel.framework, kernel.name, &kernel.section,
+                          arguments,        parameters,  kernel.build.constants};
   return {concat("the ", to_string(kernel.framework), " section of ", kernel.name),
           kernel.framework == Framework::fortran ? generate_fortran(parts) : generate_c(parts),
           includes_files(kernel.section.body, kernel.build.command(kernel.framework))};

@@ -82,7 +82,8 @@ std::vector<Parameter> list_parameters(std::span<const NamedData> arguments, Fra
     if (argument.is_scalar()) continue;
     const auto offer = [&](Role role, int d) {
       std::string name = parameter_name(argument.name, role, d);
-      if (is_needed(role, d, argument.dimensions(), framework) || lower_body.find(lower_case(name)) != std::string::npos) {
+      if (is_needed(role, d, argument.dimensions(), framework) ||
+          lower_body.find(lower_case(name)) != std::string::npos) {
         parameters.push_back({role, k, d, std::move(name)});
       }
     };

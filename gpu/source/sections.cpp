@@ -27,7 +27,8 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 /// The words between the brackets of a line that has nothing else but perhaps a comment; none for any other line.
 std::vector<std::string> bracketed_words(std::string_view line) {
   std::string text(line);
-  for (std::size_t at = 0; (at = text.find(no_break_space, at)) != std::string::npos;) text.replace(at, no_break_space.size(), " ");
+  for (std::size_t at = 0; (at = text.find(no_break_space, at)) != std::string::npos;)
+    text.replace(at, no_break_space.size(), " ");
   const std::size_t open = text.find_first_not_of(" \t\f");
   const std::size_t close = text.find(']');
   if (open == std::string::npos || text[open] != '[' || close == std::string::npos) return {};
@@ -46,8 +47,8 @@ std::vector<std::string> bracketed_words(std::string_view line) {
 /// Code can have such a line too, where an index or a lambda's captures stand alone; but not in the first column.
 bool looks_like_header(std::string_view line, const std::vector<std::string>& words) {
   return line.starts_with('[') && !words.empty() && std::ranges::all_of(words, [](const std::string& word) {
-    return lower_case(word).find_first_of("abcdefghijklmnopqrstuvwxyz") == 0;
-  });
+           return lower_case(word).find_first_of("abcdefghijklmnopqrstuvwxyz") == 0;
+         });
 }
 
 }  // namespace
@@ -62,7 +63,8 @@ std::map<Framework, KernelSection> read_sections(std::string_view text, std::str
   for (const std::string_view line : lines_of(text)) {
     ++number;
     const std::vector<std::string> words = bracketed_words(line);
-    const bool names_one = std::ranges::any_of(words, [](const auto& word) { return find_framework(word).has_value(); });
+    const bool names_one =
+        std::ranges::any_of(words, [](const auto& word) { return find_framework(word).has_value(); });
     if (!names_one && (open.empty() || !looks_like_header(line, words))) {
       for (const Framework framework : open) sections[framework].body.append(line).push_back('\n');
       continue;
@@ -82,7 +84,8 @@ std::map<Framework, KernelSection> read_sections(std::string_view text, std::str
       open.push_back(*framework);
     }
   }
-  if (sections.empty()) misuse(name, " has no section; open one with a line such as [cuda, hip], [opencl], [cpp] or [fortran]");
+  if (sections.empty())
+    misuse(name, " has no section; open one with a line such as [cuda, hip], [opencl], [cpp] or [fortran]");
   return sections;
 }
 

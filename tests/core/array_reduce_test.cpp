@@ -93,7 +93,8 @@ TEST(ArrayReduce, RepeatsAFloatingPointSumOnEveryRank) {
 template <int N>
 void check_section_totals(const Runtime& runtime, support::Draw& draw) {
   const support::DrawnTemplate drawn(draw, N, runtime.size(), std::array<Index, 5>{0, 20000, 300, 30, 9}[N]);
-  Array<int, N> array(support::make_template<N>(runtime, drawn), {.shadow = draw.between(0, 2), .boundary = Boundary::periodic()});
+  Array<int, N> array(support::make_template<N>(runtime, drawn),
+                      {.shadow = draw.between(0, 2), .boundary = Boundary::periodic()});
   std::vector<int> serial(array.section().size());
   for (int& value : serial) value = static_cast<int>(draw.between(-9999, 9999));
   array.assign(serial);
@@ -106,7 +107,8 @@ void check_section_totals(const Runtime& runtime, support::Draw& draw) {
   std::tuple expected{0, std::numeric_limits<int>::max(), std::numeric_limits<int>::min()};
   for (const auto& cell : support::cells_of(ranges)) {
     const int value = serial[drawn.position(cell)];
-    expected = {std::get<0>(expected) + value, std::min(std::get<1>(expected), value), std::max(std::get<2>(expected), value)};
+    expected = {std::get<0>(expected) + value, std::min(std::get<1>(expected), value),
+                std::max(std::get<2>(expected), value)};
   }
   EXPECT_EQ(reduce(support::section_of<N>(array, ranges), std::tuple(Sum<int>{}, Min<int>{}, Max<int>{})), expected);
 }

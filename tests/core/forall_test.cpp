@@ -117,6 +117,24 @@ TEST_F(Forall, RunsABodyThatDemandsAGpuOnlyThere) {
 }
 #endif
 
+std::vector<int> through_a_local_array(const Runtime& runtime) {
+  auto a = support::counting_array(Template<1>(runtime, {1000}), {});
+  const auto cells = a.view();
+  const auto pick = [=] PT_KERNEL(Index i) {
+    const int choices[4] = {cells(i), cells(i) + 1, cells(i) + 2, cells(i) + 3};
+    cells(i) = choices[cells(i) & 3];
+  };
+  forall(a.grid(), pick);
+  return a.to_vector();
+}
+
+TEST_F(Forall, GivesEachIterationItsOwnLocalArrays) {
+  on_ranks(1, [](const Runtime& runtime) {
+    const std::vector<int> found = through_a_local_array(runtime);
+    for (int i = 0; i < 1000; ++i) ASSERT_EQ(found[i], i + i % 4);
+  });
+}
+
 std::vector<int> residues_of_squares(const Runtime& runtime) {
   const DeviceBuffer<int> counts(runtime.accelerator(), 5);
   int* const bins = counts.data();
@@ -127,7 +145,9 @@ std::vector<int> residues_of_squares(const Runtime& runtime) {
 }
 
 TEST_F(Forall, CountsAHistogramByAtomics) {
-  on_ranks(1, [](const Runtime& runtime) { EXPECT_EQ(residues_of_squares(runtime), (std::vector{10000, 20000, 0, 0, 20000})); });
+  on_ranks(1, [](const Runtime& runtime) {
+    EXPECT_EQ(residues_of_squares(runtime), (std::vector{10000, 20000, 0, 0, 20000}));
+  });
 }
 
 TEST_F(Forall, ExpandsIntoTheShadows) {

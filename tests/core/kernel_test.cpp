@@ -16,21 +16,28 @@ using support::on_ranks;
 
 /// Runs `statement` for the cells (i, j) of [i0, i1) x [j0, j1), whatever the launch's shape.
 Kernel box_kernel(const Runtime& runtime, const std::string& statement) {
-  const auto loops = [&](const std::string& i, const std::string& rows, const std::string& j, const std::string& columns) {
-    return "for (Index i = i0 + " + i + "; i < i1; i += " + rows + ")\nfor (Index j = j0 + " + j + "; j < j1; j += " + columns + ") {" + statement + "}\n";
+  const auto loops = [&](const std::string& i, const std::string& rows, const std::string& j,
+                         const std::string& columns) {
+    return "for (Index i = i0 + " + i + "; i < i1; i += " + rows + ")\nfor (Index j = j0 + " + j +
+           "; j < j1; j += " + columns + ") {" + statement + "}\n";
   };
-  return Kernel::from_text(runtime.accelerator(),
-                           "[cuda, hip]\n" + loops("blockIdx.y", "gridDim.y", "blockIdx.x * blockDim.x + threadIdx.x", "gridDim.x * blockDim.x") +
-                               "[opencl]\n" + loops("get_global_id(1)", "get_global_size(1)", "get_global_id(0)", "get_global_size(0)") +
-                               "[cpp]\n" + loops("0", "1", "0", "1"));
+  return Kernel::from_text(
+      runtime.accelerator(),
+      "[cuda, hip]\n" +
+          loops("blockIdx.y", "gridDim.y", "blockIdx.x * blockDim.x + threadIdx.x", "gridDim.x * blockDim.x") +
+          "[opencl]\n" + loops("get_global_id(1)", "get_global_size(1)", "get_global_id(0)", "get_global_size(0)") +
+          "[cpp]\n" + loops("0", "1", "0", "1"));
 }
 
 void launch_on(const Kernel& kernel, const Range& rows, const Range& columns, Arguments arguments) {
-  arguments.insert(arguments.end(), {input("i0", rows.begin), input("i1", rows.end), input("j0", columns.begin), input("j1", columns.end)});
+  arguments.insert(arguments.end(), {input("i0", rows.begin), input("i1", rows.end), input("j0", columns.begin),
+                                     input("j1", columns.end)});
   kernel.launch(arguments, {.threads = {columns.count(), std::min<Index>(rows.count(), 65535)}, .block = 32});
 }
 
-Range widened(const Range& range, Index width) { return range.empty() ? range : Range{range.begin - width, range.end + width}; }
+Range widened(const Range& range, Index width) {
+  return range.empty() ? range : Range{range.begin - width, range.end + width};
+}
 
 /// Adds a stencil of u(i, j) = 1 / (1 + ni + j) to zeros, the interior while the halo travels.
 void check_overlap(const Runtime& runtime, Index n) {
@@ -40,9 +47,10 @@ void check_overlap(const Runtime& runtime, Index n) {
   std::vector<double> start(n * n);
   for (Index k = 0; k < n * n; ++k) start[k] = 1.0 / static_cast<double>(1 + k);
   u.assign(start);
-  const Kernel kernel = box_kernel(runtime,
-      "const int inner = i > u_begin0 && i < u_end0 - 1 && j > u_begin1 && j < u_end1 - 1;\n"
-      "if (inner == wanted) next(i, j) += 0.1 * (u(i - 1, j - 1) + u(i + 1, j)) + 0.3 * u(i, j + 1);");
+  const Kernel kernel =
+      box_kernel(runtime,
+                 "const int inner = i > u_begin0 && i < u_end0 - 1 && j > u_begin1 && j < u_end1 - 1;\n"
+                 "if (inner == wanted) next(i, j) += 0.1 * (u(i - 1, j - 1) + u(i + 1, j)) + 0.3 * u(i, j + 1);");
   Exchange halo = reflect_async(u);
   for (const int inner : {1, 0}) {
     launch_on(kernel, grid.owned(0), grid.owned(1), {input("u", u), output("next", next), input("wanted", inner)});
@@ -51,11 +59,14 @@ void check_overlap(const Runtime& runtime, Index n) {
 
   std::vector<double> serial;
   const auto at = [&](Index i, Index j) { return start[(i + n) % n * n + (j + n) % n]; };
-  for (Index k = 0, i = 0, j = 0; k < n * n; ++k, i = k / n, j = k % n) serial.push_back(0.1 * (at(i - 1, j - 1) + at(i + 1, j)) + 0.3 * at(i, j + 1));
+  for (Index k = 0, i = 0, j = 0; k < n * n; ++k, i = k / n, j = k % n)
+    serial.push_back(0.1 * (at(i - 1, j - 1) + at(i + 1, j)) + 0.3 * at(i, j + 1));
   EXPECT_TRUE(next.to_vector() == serial);
 }
 
-TEST(HardCase, NoInteriorWithAKernel) { on_ranks(4, [](const Runtime& runtime) { check_overlap(runtime, 4); }); }
+TEST(HardCase, NoInteriorWithAKernel) {
+  on_ranks(4, [](const Runtime& runtime) { check_overlap(runtime, 4); });
+}
 
 TEST(Kernel, GivesTheSameBitsOnEveryRankCountAndOnEmptyRanks) {
   for (int ranks = 1; ranks <= std::min(support::world_size(), 8); ++ranks) {
@@ -70,12 +81,14 @@ TEST(HardCase, MpiNeverReadsTooEarlyAfterAKernel) {
     arrays.reserve(3);
     for (int k = 0; k < 3; ++k) arrays.emplace_back(grid, ArrayOptions{.shadow = 1, .boundary = Boundary::periodic()});
     Array<int, 2> stale(grid, {.shadow = 1});
-    const Kernel kernel = box_kernel(runtime,
+    const Kernel kernel = box_kernel(
+        runtime,
         "if (checks) { stale(i, j) += a(i, j) != step; continue; }\n"
         "int value = step;\nfor (int k = 0; k < 300; ++k) value = value * one + (k & (one - 1));\na(i, j) = value;");
     const auto launch = [&](Array<int, 2>& a, int step, int checks) {
-      launch_on(kernel, widened(grid.owned(0), checks), widened(grid.owned(1), checks),
-                {output("a", a), output("stale", stale), input("step", step), input("one", 1), input("checks", checks)});
+      launch_on(
+          kernel, widened(grid.owned(0), checks), widened(grid.owned(1), checks),
+          {output("a", a), output("stale", stale), input("step", step), input("one", 1), input("checks", checks)});
     };
     for (int step = 1; step <= 200; ++step) {
       std::vector<Exchange> flights;
@@ -89,7 +102,8 @@ TEST(HardCase, MpiNeverReadsTooEarlyAfterAKernel) {
       }
     }
     const support::Storage counts(stale);
-    for (const auto& cell : support::cells_of(std::vector{widened(grid.owned(0), 1), widened(grid.owned(1), 1)})) EXPECT_EQ(counts.get<int>(cell), 0);
+    for (const auto& cell : support::cells_of(std::vector{widened(grid.owned(0), 1), widened(grid.owned(1), 1)}))
+      EXPECT_EQ(counts.get<int>(cell), 0);
     EXPECT_EQ(arrays[2].get({15, 15}), 200);
   });
 }
@@ -108,8 +122,10 @@ TEST(HardCase, LaunchLimitsWithAKernel) {
 TEST(Kernel, GivesFortranGlobalIndicesInReverseAndAllTheirBounds) {
   on_ranks(std::min(support::world_size(), 5), [](const Runtime& runtime) {
     Array<Index, 3> a(Template<3>(runtime, {2, 2, 1}), {.shadow = {Sides{2, 1}, 0, 3}});
-    const std::string text = "[fortran]\ninteger(c_int64_t) :: i, j\ndo i = a_begin0, a_end0 - 1\ndo j = a_begin1, a_end1 - 1\n"
-                             "a(0, j, i) = 1000 * a_extent0 + 100 * (lbound(a, 3) - a_gtol0) + 10 * i + j + (a_size - size(a))\nend do\nend do";
+    const std::string text =
+        "[fortran]\ninteger(c_int64_t) :: i, j\ndo i = a_begin0, a_end0 - 1\ndo j = a_begin1, a_end1 - 1\n"
+        "a(0, j, i) = 1000 * a_extent0 + 100 * (lbound(a, 3) - a_gtol0) + 10 * i + j + (a_size - size(a))\nend do\nend "
+        "do";
     Kernel::from_text(runtime.accelerator(), text, {.frameworks = {Framework::fortran}}).launch({output("a", a)});
     EXPECT_EQ(a.to_vector(), (std::vector<Index>{2000, 2001, 2010, 2011}));
   });
@@ -125,7 +141,8 @@ TEST(Kernel, FailsOnEveryRankIfItFailsOnOne) {
     EXPECT_ERROR(Kernel::from_file(accelerator, folder / "k", in_cpp), "on rank 1", "No such file");
     EXPECT_ERROR(Kernel::from_text(accelerator, second ? "[cpp]\n;" : "[cpp]", in_cpp), "differ in their kernels");
 
-    const Kernel kernel = Kernel::from_text(accelerator, "[cpp]\nstatic_assert(RANK == 0);", {.frameworks = {Framework::cpp}, .constants = {{"RANK", runtime.rank()}}});
+    const Kernel kernel = Kernel::from_text(accelerator, "[cpp]\nstatic_assert(RANK == 0);",
+                                            {.frameworks = {Framework::cpp}, .constants = {{"RANK", runtime.rank()}}});
     EXPECT_ERROR(kernel.launch({}, {.threads = second ? 0 : 1}), "on rank 1", "does not compile");
     Array<int, 1> a(Template<1>(runtime, {1}));
     for (int k = 0; k < 2; ++k) EXPECT_ERROR(kernel.launch({input("a", a), output("b", a)}), "shares memory");
@@ -150,7 +167,8 @@ TEST(Kernel, IsCompiledOnceBySixteenRanksThatShareACache) {
     const std::vector<std::filesystem::path> entries(std::filesystem::directory_iterator(path), {});
     MPI_Barrier(communicator);
     EXPECT_EQ(entries.size(), 1);
-    if (support::world_rank() == 0) std::filesystem::resize_file(entries.at(0), std::filesystem::file_size(entries.at(0)) - 100);
+    if (support::world_rank() == 0)
+      std::filesystem::resize_file(entries.at(0), std::filesystem::file_size(entries.at(0)) - 100);
     EXPECT_EQ(compilations(), 1);
   });
 }
@@ -171,7 +189,9 @@ TEST(Diff, FindsTheFirstLargestDifferenceOfADistributedArray) {
         a.set({4, 0}, 9);
       };
       const Diff found = diff(trade, trade_and_spoil, {output("a", a), input("b", b)});
-      EXPECT_TRUE(to_string(found).starts_with("a: 3 of 15 elements differ, by up to 3 at (2, 2) and relatively 0.5 at (0, 1)\n")) << to_string(found);
+      EXPECT_TRUE(to_string(found).starts_with(
+          "a: 3 of 15 elements differ, by up to 3 at (2, 2) and relatively 0.5 at (0, 1)\n"))
+          << to_string(found);
       EXPECT_EQ(std::pair(a.to_vector(), b.to_vector()), std::pair(std::vector(15, 100), support::counting(15)));
     });
   }

@@ -50,7 +50,8 @@ TEST_P(Algorithms, ReduceWithTheFirstLocation) {
 
 TEST_P(Algorithms, ReduceWithNansZerosAndInfinities) {
   const auto reduced = [&](const std::vector<double>& values) {
-    return queue().reduce(to_device(values), std::tuple(Sum<double>{}, Min<double>{}, Max<double>{}, FirstMin<double>{}, FirstMax<double>{}));
+    return queue().reduce(to_device(values), std::tuple(Sum<double>{}, Min<double>{}, Max<double>{}, FirstMin<double>{},
+                                                        FirstMax<double>{}));
   };
   const auto places = [&](const std::vector<double>& values) {
     return std::pair(std::get<3>(reduced(values)).index[0], std::get<4>(reduced(values)).index[0]);
@@ -124,7 +125,8 @@ TEST_P(Algorithms, Sort) {
 template <class T>
 void check_special_order(const Algorithms& test) {
   using Limits = std::numeric_limits<T>;
-  const std::vector<T> ascending{-Limits::infinity(), -1, -Limits::denorm_min(), -0.0, 0.0, Limits::max(), Limits::infinity()};
+  const std::vector<T> ascending{-Limits::infinity(), -1, -Limits::denorm_min(), -0.0, 0.0, Limits::max(),
+                                 Limits::infinity()};
   std::vector<T> mixed{Limits::quiet_NaN(), -Limits::quiet_NaN()};
   for (const int k : {4, 6, 0, 3, 5, 1, 2}) mixed.push_back(ascending[k]);
   for (const bool descending : {false, true}) {

@@ -25,7 +25,9 @@ struct EchoCompiler final : Compiler {
   };
 
   std::string identity() override { return version; }
-  Compiled compile(const Source& source) override { return {std::make_unique<Echo>(version + source.text), version + source.text}; }
+  Compiled compile(const Source& source) override {
+    return {std::make_unique<Echo>(version + source.text), version + source.text};
+  }
   std::unique_ptr<Module> load(const std::string& binary) override {
     if (refuses_binaries) throw Error(Error::Kind::failure, "refused");
     return std::make_unique<Echo>(binary);
@@ -115,11 +117,14 @@ TEST_F(Cache, ReadsAFolderThatIsReadOnly) {
 TEST_F(Cache, HasAKeyThatCoversAllThatReachesARealCompiler) {
   const std::string script = temporary_ / "compiler";
   const auto set_version = [&](const std::string& version) {
-    std::ofstream(script) << "#!/bin/sh\ncase \"$*\" in *--version*) echo " << version << ";; *) exec gfortran \"$@\";; esac\n";
+    std::ofstream(script) << "#!/bin/sh\ncase \"$*\" in *--version*) echo " << version
+                          << ";; *) exec gfortran \"$@\";; esac\n";
     chmod(script.c_str(), 0755);
   };
   const auto run = [&](const std::string& flags, const std::string& statement, int constant, auto scalar) {
-    const Accelerator host({.frameworks = {{Framework::fortran, script + flags}}, .constants = {{"C", constant}}, .cache_folder = folder_});
+    const Accelerator host({.frameworks = {{Framework::fortran, script + flags}},
+                            .constants = {{"C", constant}},
+                            .cache_folder = folder_});
     std::vector<int> x(1);
     host.enter_data(x);
     Kernel::from_text(host, "[fortran]\n" + statement).launch({output("x", x), input("s", scalar)});

@@ -30,7 +30,8 @@ TEST_P(HostBlocks, PassOverThreadsThatHaveReturned) { EXPECT_EQ(sum_with_early_r
 TEST_P(HostBlocks, NameADeadlockAndWorkAfterIt) {
   const auto crossed = [](const BlockThread& t) { t.number() == 3 ? t.sync_warp() : t.sync_block(); };
   EXPECT_ERROR(launch_blocks(queue(), crossed, {.grid = 5, .block = 32}), "barrier that others never reach");
-  EXPECT_ERROR(launch_blocks(queue(), [](const BlockThread& t) { t.sync_warp(1); }, {.block = 2}), "lane 1", "lacks it");
+  EXPECT_ERROR(launch_blocks(queue(), [](const BlockThread& t) { t.sync_warp(1); }, {.block = 2}), "lane 1",
+               "lacks it");
   const auto throwing = [](const BlockThread& t) {
     t.sync_block();
     if (t.number() == 9) throw std::runtime_error("planted");
@@ -45,7 +46,8 @@ RUN_ON_BACKENDS(HostBlocks, Backend::host);
 class OtherBlocks : public support::OnBackend {};
 
 TEST_P(OtherBlocks, NeverFallBackToTheCpu) {
-  EXPECT_ERROR(launch_blocks(queue(), [](const BlockThread& /*thread*/) {}, {}), "cannot run on the", "PARTERRE_BACKEND=host");
+  EXPECT_ERROR(launch_blocks(queue(), [](const BlockThread& /*thread*/) {}, {}), "cannot run on the",
+               "PARTERRE_BACKEND=host");
 }
 
 RUN_ON_BACKENDS(OtherBlocks, Backend::opencl, Backend::cuda, Backend::hip);

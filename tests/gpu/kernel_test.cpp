@@ -34,7 +34,8 @@ class InFramework : public testing::TestWithParam<Framework> {
  protected:
   void SetUp() override {
     if (!Accelerator({.backend = Backend::host}).has_device_for(GetParam())) GTEST_SKIP() << "no device";
-    device_ = std::make_unique<Accelerator>(AcceleratorOptions{.frameworks = {GetParam()}, .constants = {{"SCALE", 1}}});
+    device_ =
+        std::make_unique<Accelerator>(AcceleratorOptions{.frameworks = {GetParam()}, .constants = {{"SCALE", 1}}});
   }
 
   std::unique_ptr<Accelerator> device_;
@@ -50,7 +51,8 @@ TEST_P(InFramework, TakesScalarsBuffersAndMappedArraysWithoutContraction) {
   device_->queue().write(buffer.subspan(1), x);
   device_->enter_data(y);
   y[1] = 5;  // the device's copy is the one that counts
-  axpy.launch({input("a", 0.1), input("x", buffer.subspan(1)), output("y", std::span(y).subspan(2, 1000))}, {.threads = 1000});
+  axpy.launch({input("a", 0.1), input("x", buffer.subspan(1)), output("y", std::span(y).subspan(2, 1000))},
+              {.threads = 1000});
   device_->exit_data(y);
   EXPECT_EQ(y, Doubles(1003)) << "a fused multiply-add would leave the products' rounding errors";
 
@@ -66,8 +68,14 @@ TEST_P(InFramework, TakesScalarsBuffersAndMappedArraysWithoutContraction) {
 
 TEST_P(InFramework, SeesConstantsAndScalarsOfEveryKindExactly) {
   constexpr long lowest = std::numeric_limits<long>::min();
-  const KernelOptions options{.constants = {{"THIRD", 1.0 / 3}, {"TINY", -1e-310}, {"TENTH", 0.1F}, {"FAR", -HUGE_VAL}, {"LOWEST", lowest},
-                                            {"TABLE", {3, -4, 5}}, {"YES", true}, {"SCALE", short{-7}}}};
+  const KernelOptions options{.constants = {{"THIRD", 1.0 / 3},
+                                            {"TINY", -1e-310},
+                                            {"TENTH", 0.1F},
+                                            {"FAR", -HUGE_VAL},
+                                            {"LOWEST", lowest},
+                                            {"TABLE", {3, -4, 5}},
+                                            {"YES", true},
+                                            {"SCALE", short{-7}}}};
   const std::string text = sections_of(
       "r[0] = THIRD; r[1] = TINY; r[2] = TENTH; r[3] = FAR; r[4] = f; r[5] = ((const double*)&z)[1];\n"
       "int sized[2 - SCALE]; sized[8] = TABLE[c];\n"
@@ -80,7 +88,8 @@ TEST_P(InFramework, SeesConstantsAndScalarsOfEveryKindExactly) {
   device_->enter_data(reals);
   device_->enter_data(integers);
   Kernel::from_text(*device_, text, options)
-      .launch({input("c", char{1}), output("r", reals), input("f", 2.5F), input("b", true), input("z", std::complex(1.0, 8.0)), output("n", integers)});
+      .launch({input("c", char{1}), output("r", reals), input("f", 2.5F), input("b", true),
+               input("z", std::complex(1.0, 8.0)), output("n", integers)});
   device_->exit_data(reals);
   device_->exit_data(integers);
   EXPECT_EQ(reals, (Doubles{1.0 / 3, -1e-310, 0.1F, -HUGE_VAL, 2.5, 8}));
@@ -88,14 +97,16 @@ TEST_P(InFramework, SeesConstantsAndScalarsOfEveryKindExactly) {
 }
 
 TEST_P(InFramework, ReportsACompileErrorAtTheUsersLine) {
-  const std::string text = "A comment\r\n\r\n" + sections_of("x[0] = 1;\r\nx[0] = misspelt;", "x(0) = 1\n\nx(0) = misspelt");
+  const std::string text =
+      "A comment\r\n\r\n" + sections_of("x[0] = 1;\r\nx[0] = misspelt;", "x(0) = 1\n\nx(0) = misspelt");
   const DeviceBuffer<int> x(*device_, 1);
   try {
     Kernel::from_text(*device_, text, {.name = "my file.kernel"}).launch({output("x", x)});
     ADD_FAILURE() << "no error";
   } catch (const Error& error) {
     const std::string line = GetParam() == Framework::fortran ? "9" : "5";
-    EXPECT_TRUE(std::regex_search(error.what(), std::regex("my file.kernel[:(]" + line + "[:)][^]*misspelt"))) << error.what();
+    EXPECT_TRUE(std::regex_search(error.what(), std::regex("my file.kernel[:(]" + line + "[:)][^]*misspelt")))
+        << error.what();
   }
 }
 
@@ -104,7 +115,8 @@ TEST_P(InFramework, NamesMistakesInArguments) {
   const DeviceBuffer<double> y(*device_, 4);
   const Doubles unmapped(4);
   EXPECT_ERROR(kernel.launch({input("x", unmapped), output("y", y)}), "argument \"x\"", "enter_data");
-  EXPECT_ERROR(kernel.launch({input("x", y.subspan(3)), output("y", y)}), "output \"y\" of axpy shares memory with \"x\"");
+  EXPECT_ERROR(kernel.launch({input("x", y.subspan(3)), output("y", y)}),
+               "output \"y\" of axpy shares memory with \"x\"");
   EXPECT_ERROR(kernel.launch({input("y", 1), output("y", y)}), "called \"y\"");
   EXPECT_ERROR(kernel.launch({input("y_size", 1), output("y", y)}), "called \"y_size\"");
   EXPECT_ERROR(kernel.launch({input("SCALE", 1)}), "called \"SCALE\"");
@@ -128,13 +140,18 @@ TEST_P(InFramework, DiffsAgainstAnotherBackEndAndOtherConstants) {
   EXPECT_TRUE(same.equal()) << to_string(same);
   EXPECT_TRUE(same.first_seconds > 0 && same.second_seconds > 0);
 
-  const Diff other = diff(own, Kernel::from_text(host, axpy_text, {.constants = {{"SCALE", 4}}}), arguments, {.threads = 4});
-  EXPECT_TRUE(to_string(other).starts_with("y: 3 of 4 elements differ, by up to 12 at (2) and relatively 0.75 at (0)\n")) << to_string(other);
+  const Diff other =
+      diff(own, Kernel::from_text(host, axpy_text, {.constants = {{"SCALE", 4}}}), arguments, {.threads = 4});
+  EXPECT_TRUE(
+      to_string(other).starts_with("y: 3 of 4 elements differ, by up to 12 at (2) and relatively 0.75 at (0)\n"))
+      << to_string(other);
   device_->exit_data(y);
   EXPECT_EQ(y, (Doubles{0, 7, 100, 0}));
 }
 
-INSTANTIATE_TEST_SUITE_P(On, InFramework, testing::Values(Framework::cuda, Framework::hip, Framework::opencl, Framework::cpp, Framework::fortran),
+INSTANTIATE_TEST_SUITE_P(On, InFramework,
+                         testing::Values(Framework::cuda, Framework::hip, Framework::opencl, Framework::cpp,
+                                         Framework::fortran),
                          [](const auto& each) { return std::string(to_string(each.param)); });
 
 TEST(Kernel, UsesTheFirstFrameworkWithASectionAndADevice) {
@@ -167,11 +184,15 @@ TEST_P(Detour, CarriesArgumentsToAnotherDeviceAndWarnsOfIt) {
 RUN_ON_BACKENDS(Detour, Backend::opencl, Backend::cuda, Backend::hip);
 
 TEST(Kernel, GetsOpenmpAndOpenaccFromItsCommand) {
-  const Accelerator host({.frameworks = {{Framework::cpp, "c++ -O1 -fopenmp -include omp.h '-DWHO=\"a b;$(c)\"' -lm"}, {Framework::fortran, "gfortran -fopenacc"}}});
+  const Accelerator host({.frameworks = {{Framework::cpp, "c++ -O1 -fopenmp -include omp.h '-DWHO=\"a b;$(c)\"' -lm"},
+                                         {Framework::fortran, "gfortran -fopenacc"}}});
   std::vector<int> x(3);
   host.enter_data(x);
-  Kernel::from_text(host, "[cpp]\n#pragma omp parallel num_threads(3)\nx[omp_get_thread_num()] = sizeof WHO;").launch({output("x", x)});
-  Kernel::from_text(host, "[fortran]\nuse openacc\ninteger :: k\n!$acc parallel loop\ndo k = 0, 1\nx(k) = x(k) + acc_get_num_devices(acc_device_host)\nend do")
+  Kernel::from_text(host, "[cpp]\n#pragma omp parallel num_threads(3)\nx[omp_get_thread_num()] = sizeof WHO;")
+      .launch({output("x", x)});
+  Kernel::from_text(host,
+                    "[fortran]\nuse openacc\ninteger :: k\n!$acc parallel loop\ndo k = 0, 1\nx(k) = x(k) + "
+                    "acc_get_num_devices(acc_device_host)\nend do")
       .launch({output("x", x)});
   host.exit_data(x);
   EXPECT_EQ(x, (std::vector{10, 10, 9}));
@@ -198,9 +219,12 @@ TEST(Diff, ComparesCallablesFromTheSameStart) {
       ++calls;
     };
   };
-  const Diff found = diff(variant(false), variant(true), {input("state", state), output("r", reals), output("n", integers), output("w", waves)});
+  const Diff found = diff(variant(false), variant(true),
+                          {input("state", state), output("r", reals), output("n", integers), output("w", waves)});
   ASSERT_EQ(found.outputs.size(), 3);
-  const auto summary = [](const OutputDiff& output) { return std::tuple(output.differing, output.absolute.value, output.absolute.index.at(0)); };
+  const auto summary = [](const OutputDiff& output) {
+    return std::tuple(output.differing, output.absolute.value, output.absolute.index.at(0));
+  };
   EXPECT_EQ(summary(found.outputs[0]), std::tuple(2, std::numeric_limits<double>::infinity(), 3));
   EXPECT_EQ(summary(found.outputs[1]), std::tuple(1, 1, 1));
   EXPECT_EQ(summary(found.outputs[2]), std::tuple(1, 5, 0));

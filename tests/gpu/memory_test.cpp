@@ -56,7 +56,9 @@ TEST_P(Memory, OutlivesItsAcceleratorAndIsAccountedFor) {
   const DeviceSpan<int> part = buffer.subspan(98);
   EXPECT_EQ(own->memory_use().bytes, 400);
   own.reset();
-  { const DeviceBuffer<int> taken = std::move(buffer); }
+  {
+    const DeviceBuffer<int> taken = std::move(buffer);
+  }
   EXPECT_EQ(buffer.size(), 0);  // NOLINT(bugprone-use-after-move)
   own_queue.fill(part, 5);
   Ints values(2);
@@ -109,7 +111,9 @@ struct VectorTrial {
     return values;
   }
 
-  [[nodiscard]] Packing packing() const { return {packed_buffer.subspan(packed_start), strided_buffer.subspan(strided_start), vector}; }
+  [[nodiscard]] Packing packing() const {
+    return {packed_buffer.subspan(packed_start), strided_buffer.subspan(strided_start), vector};
+  }
 
   void expect_moved(const Memory& test, bool packs) {
     for (Index k = 0; k < vector.block_length * vector.count; ++k) {

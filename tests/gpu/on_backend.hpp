@@ -1,4 +1,4 @@
-// Runs a suite on each back end that has a device.
+// Runs a suite on each back end that has a device. The one that DEMANDED_BACKEND names must have one.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -46,6 +46,8 @@ inline std::string backend_name(const testing::TestParamInfo<parterre::Backend>&
 
 }  // namespace support
 
-#define RUN_ON_BACKENDS(Suite, ...) INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), support::backend_name)
-#define RUN_ON_EVERY_BACKEND(Suite) \
-  RUN_ON_BACKENDS(Suite, parterre::Backend::host, parterre::Backend::opencl, parterre::Backend::cuda, parterre::Backend::hip)
+#define RUN_ON_BACKENDS(Suite, ...) \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), support::backend_name)
+#define RUN_ON_EVERY_BACKEND(Suite)                                                                   \
+  RUN_ON_BACKENDS(Suite, parterre::Backend::host, parterre::Backend::opencl, parterre::Backend::cuda, \
+                  parterre::Backend::hip)

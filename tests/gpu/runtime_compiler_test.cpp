@@ -27,8 +27,12 @@ class VendorCompilerTest : public testing::Test {
     return installed_vendor()->compiler().compile(source, architecture, options);
   }
 
-  static Source source_of(const std::string& text, const std::vector<NamedData>& arguments, const std::vector<Constant>& constants) {
-    const KernelState kernel{.accelerator = nullptr, .name = "user.kernel", .build = {.constants = constants}, .framework = framework(),
+  static Source source_of(const std::string& text, const std::vector<NamedData>& arguments,
+                          const std::vector<Constant>& constants) {
+    const KernelState kernel{.accelerator = nullptr,
+                             .name = "user.kernel",
+                             .build = {.constants = constants},
+                             .framework = framework(),
                              .section = read_sections(text, "").at(framework())};
     return generate_source(kernel, arguments, list_parameters(arguments, framework(), kernel.section.body, constants));
   }
@@ -46,20 +50,26 @@ class VendorCompilerTest : public testing::Test {
 };
 
 TEST_F(VendorCompilerTest, BuildsTheReductionKernels) {
-  using Everything = std::tuple<Sum<double>, Min<float>, Max<bool>, FirstMin<double>, FirstMax<unsigned short>, Sum<long>>;
-  for (const BuiltinReduction& reduction : {describe_reduction<double, Everything>(), describe_reduction<std::complex<float>, Sum<std::complex<double>>>()}) {
+  using Everything =
+      std::tuple<Sum<double>, Min<float>, Max<bool>, FirstMin<double>, FirstMax<unsigned short>, Sum<long>>;
+  for (const BuiltinReduction& reduction : {describe_reduction<double, Everything>(),
+                                            describe_reduction<std::complex<float>, Sum<std::complex<double>>>()}) {
     expect_code({"reduction", reduction_source(reduction, framework())}, "pt_reduce_cells");
   }
 }
 
 TEST_F(VendorCompilerTest, BuildsTheShippedJacobiKernel) {
   const std::string text = read_file(SOURCE_DIR "/apps/examples/jacobi.kernel");
-  expect_code(source_of(text, {grid_argument("u", false), grid_argument("next", true)}, {{"WEIGHT", 0.25}}), "pt_kernel");
+  expect_code(source_of(text, {grid_argument("u", false), grid_argument("next", true)}, {{"WEIGHT", 0.25}}),
+              "pt_kernel");
 }
 
 TEST_F(VendorCompilerTest, TakesEveryKindOfConstantAndTheUsualFunctions) {
-  const std::vector<Constant> constants{{"FAR", -std::numeric_limits<double>::infinity()}, {"TABLE", {0.1F, 0.2F}}, {"SIDE", 16}, {"BIG", ~0UL}};
-  const std::string text = "[cuda, hip]\n__shared__ double tile[SIDE];\ntile[threadIdx.x] = sqrt(TABLE[threadIdx.y]) + z.y;\n__syncthreads();\n"
+  const std::vector<Constant> constants{
+      {"FAR", -std::numeric_limits<double>::infinity()}, {"TABLE", {0.1F, 0.2F}}, {"SIDE", 16}, {"BIG", ~0UL}};
+  const std::string text =
+      "[cuda, hip]\n__shared__ double tile[SIDE];\ntile[threadIdx.x] = sqrt(TABLE[threadIdx.y]) + "
+      "z.y;\n__syncthreads();\n"
       "atomicAdd(&u(0, 0), fmax(tile[0], FAR));\nprintf(\"%lu\", BIG);";
   const NamedData complex{"z", false, {.kind = ArgumentData::Kind::scalar, .type = Number::complex64}};
   expect_code(source_of(text, {grid_argument("u", true), complex}, constants), "pt_kernel");
@@ -67,7 +77,8 @@ TEST_F(VendorCompilerTest, TakesEveryKindOfConstantAndTheUsualFunctions) {
 
 TEST_F(VendorCompilerTest, ContractsOnlyOnRequest) {
   const Source source = source_of("[cuda, hip]\nu[0] = u[1] * u[2] + u[3];", {grid_argument("u", true)}, {});
-  const std::string contracted = compile(source, {framework() == Framework::hip ? "-ffp-contract=fast" : "--fmad=true"});
+  const std::string contracted =
+      compile(source, {framework() == Framework::hip ? "-ffp-contract=fast" : "--fmad=true"});
   EXPECT_NE(compile(source), contracted);
 }
 

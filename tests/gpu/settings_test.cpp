@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <filesystem>
 
-
 #include "gpu/compile/command.hpp"
 #include "tests/gpu/on_backend.hpp"
 #include "tests/support/opencl_disguise.hpp"
@@ -25,7 +24,8 @@ TEST(Settings, TakeOptionsOverTheEnvironmentOverTheConfig) {
     const auto [name, build, device, folder] = resolve_settings(options);
     std::string text = list_frameworks(build.order(Backend::host)) + "; " + build.command(Framework::cpp) + ' ' +
                        build.command(Framework::fortran) + ' ' + std::to_string(device) + ' ' + folder;
-    for (const Constant& constant : build.constants) text += ' ' + constant.name() + std::to_string(value_of(constant).words[0]);
+    for (const Constant& constant : build.constants)
+      text += ' ' + constant.name() + std::to_string(value_of(constant).words[0]);
     return text;
   };
   EXPECT_EQ(summary(), "fortran, cpp; c1 f1 1 /one A1 B2");
@@ -89,7 +89,8 @@ TEST_P(Devices, DescribeThemselvesAndLeaveOutWhatTheyLack) {
   }
   const auto listed = list_devices();
   EXPECT_EQ(listed.back().backend, Backend::host);
-  EXPECT_TRUE(std::ranges::any_of(listed, [&](const auto& each) { return each.backend == device.backend && each.name == device.name; }));
+  EXPECT_TRUE(std::ranges::any_of(
+      listed, [&](const auto& each) { return each.backend == device.backend && each.name == device.name; }));
   EXPECT_ERROR(Accelerator({.backend = GetParam(), .device = 99}), "device 99", "use 0 to");
 }
 

@@ -186,7 +186,8 @@ void check_contention(const Toolbox& test) {
   const std::vector<double> found = test.to_host(reals);
   EXPECT_EQ(std::pair(found[0], found[1]), std::pair(threads / 2.0, threads - 1.0));
   EXPECT_TRUE(std::signbit(found[2]) && std::isnan(found[3]));
-  EXPECT_EQ(test.to_host(counters), (std::vector<std::int64_t>{threads, threads % 7, (Index{1} << 40) - (Index{threads} << 20)}));
+  EXPECT_EQ(test.to_host(counters),
+            (std::vector<std::int64_t>{threads, threads % 7, (Index{1} << 40) - (Index{threads} << 20)}));
   EXPECT_TRUE(test.to_host(tickets) == std::vector(threads, 1));
 }
 
@@ -202,7 +203,9 @@ struct CountVisits {
 
 TEST_P(Toolbox, RunsEachThreadOnceAndRefusesBadShapes) {
   const DeviceBuffer<int> visits(accelerator(), Index{70} * 5 * 3);
-  const auto launch = [&](const LaunchOptions& options) { launch_blocks(queue(), CountVisits{visits.data()}, options); };
+  const auto launch = [&](const LaunchOptions& options) {
+    launch_blocks(queue(), CountVisits{visits.data()}, options);
+  };
   launch({.threads = {70, 5, 3}});
   launch({.threads = {70, 5, 3}, .block = {3, 2, 2}});
   launch({.grid = {70, 5, 3}});

@@ -11,8 +11,9 @@ namespace {
 namespace internal = parterre::detail;
 
 std::unique_ptr<internal::Compiler> compiler_with(const std::vector<std::string>& options) {
-  std::vector<std::string> command{"c++",      "-std=c++20", "-O1", "-I" SOURCE_DIR, "-I" SOURCE_DIR "/include",
-                                   "-include", "math.h",     "-include", "stdio.h", "-include", "tests/simulated/prelude.hpp"};
+  std::vector<std::string> command{
+      "c++",    "-std=c++20", "-O1",     "-I" SOURCE_DIR, "-I" SOURCE_DIR "/include",   "-include",
+      "math.h", "-include",   "stdio.h", "-include",      "tests/simulated/prelude.hpp"};
   command.insert(command.end(), options.begin(), options.end());
   return internal::make_external_compiler(parterre::Framework::cpp, command);
 }
@@ -32,7 +33,8 @@ class HostCompiler final : public internal::RuntimeCompiler {
     internal::Source whole = source;
     for (const std::string name : {"pt_kernel", "pt_reduce_cells", "pt_fold_partials"}) {
       if (source.text.find("void " + name + '(') == std::string::npos) continue;
-      whole.text += internal::concat("extern \"C\" const void* entry_", name, "() { return PT_KERNEL_ENTRY(", name, "); }\n");
+      whole.text +=
+          internal::concat("extern \"C\" const void* entry_", name, "() { return PT_KERNEL_ENTRY(", name, "); }\n");
     }
     return compiler_with(options)->compile(whole).binary;
   }

@@ -18,9 +18,7 @@ class SimulatedGpu : public testing::Test {
   Buffer buffer_{*device_, 128 * sizeof(int)};
   int* cells_ = static_cast<int*>(buffer_.handle());
 
-  void launch(const void* kernel, const LaunchShape& shape) {
-    queue_->launch_with({kernel}, shape, cells_);
-  }
+  void launch(const void* kernel, const LaunchShape& shape) { queue_->launch_with({kernel}, shape, cells_); }
 };
 
 __global__ void reverse_through_shared_memory(int* cells) {

@@ -14,7 +14,7 @@ using Binder = std::function<void()> (*)(std::span<const void* const> arguments)
 
 template <auto Kernel, class... Parameters, std::size_t... I>
 static std::function<void()> bind(void (* /*kernel*/)(Parameters...), std::span<const void* const> arguments,
-                           std::index_sequence<I...> /*positions*/) {
+                                  std::index_sequence<I...> /*positions*/) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...), "a launch copies its arguments byte by byte");
   // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer parameter takes the size of a pointer
   static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a launch takes at most 4 KiB of arguments");

@@ -38,9 +38,9 @@ struct alignas(16) double2 {
 inline void __syncthreads() { simulated::block_barrier(); }
 inline long long clock64() { return ++simulated::clock; }
 
-#define SIMULATED_ATOMIC(name, updated)                             \
-  template <class T>                                                \
-  T name(T* word, T value) {                                        \
+#define SIMULATED_ATOMIC(name, updated)                                                   \
+  template <class T>                                                                      \
+  T name(T* word, T value) {                                                              \
     return simulated::update_word(word, [&]([[maybe_unused]] T old) { return updated; }); \
   }
 SIMULATED_ATOMIC(atomicAdd, old + value)

@@ -98,7 +98,8 @@ auto reduce(const ArraySection<T, N>& section, const Op& op, const LoopOptions& 
     const detail::Reducer<Op> reducer(op);
     const auto identity = reducer.identity();
     const detail::ArrayState& array = *state_of(section);
-    detail::ReductionState state(detail::nodes_of(*detail::template_of(array)), detail::erase_reducer(reducer, identity));
+    detail::ReductionState state(detail::nodes_of(*detail::template_of(array)),
+                                 detail::erase_reducer(reducer, identity));
     state.add_cells(array, box_of(section), detail::describe_reduction<Element, Op>(),
                     detail::erase_host_reduce<N, detail::Reducer<Op>>(cells), options);
     auto value = identity;

@@ -165,7 +165,8 @@ class PinnedBuffer {
   using value_type = T;
 
   PinnedBuffer(const Accelerator& accelerator, Index size)
-      : memory_(detail::allocate(*state_of(accelerator), size, sizeof(T), detail::Fresh::pinned_zeros)), data_(memory_.data()) {}
+      : memory_(detail::allocate(*state_of(accelerator), size, sizeof(T), detail::Fresh::pinned_zeros)),
+        data_(memory_.data()) {}
 
   PinnedBuffer(PinnedBuffer&&) noexcept = default;
   PinnedBuffer& operator=(PinnedBuffer&&) noexcept = default;

@@ -68,7 +68,8 @@ ArgumentData describe_argument(const DeviceSpan<T>& span) {
 }
 
 template <class T>
-concept DeviceMemory = std::is_base_of_v<DeviceSpan<typename std::remove_cvref_t<T>::value_type>, std::remove_cvref_t<T>>;
+concept DeviceMemory =
+    std::is_base_of_v<DeviceSpan<typename std::remove_cvref_t<T>::value_type>, std::remove_cvref_t<T>>;
 
 template <HostArray T>
   requires(!DeviceMemory<T>)

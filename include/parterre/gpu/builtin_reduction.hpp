@@ -30,9 +30,8 @@ struct Builtin {
 template <BuiltinOperator::Kind kind, class T>
 struct BuiltinOf {
   template <class Element>
-  static constexpr bool accepts =
-      (is_real_number<T> && is_real_number<Element>) ||
-      (kind == BuiltinOperator::Kind::sum && ComplexNumber<T> && ComplexNumber<Element>);
+  static constexpr bool accepts = (is_real_number<T> && is_real_number<Element>) ||
+                                  (kind == BuiltinOperator::Kind::sum && ComplexNumber<T> && ComplexNumber<Element>);
 
   static constexpr BuiltinOperator describe() { return {kind, number_of<T>()}; }
 };

@@ -18,7 +18,7 @@
 #if defined(__HIP__)
 #define PT_WARP_SIZE warpSize
 #define PT_SHUFFLE_DOWN(word, lanes) __shfl_down(word, lanes)
-#define PT_SYNC_WARP(lanes)                                                                  \
+#define PT_SYNC_WARP(lanes)                                                                \
   (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront"), __builtin_amdgcn_wave_barrier(), \
    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront"), static_cast<void>(lanes))
 #elif defined(__CUDACC__)

@@ -6,9 +6,10 @@
 #include <parterre/index.hpp>
 #include <type_traits>
 
-// Iterations are independent by contract, so the compiler need not prove that arrays do not overlap.
+// Iterations are independent by contract, so the compiler need not prove that arrays do not overlap. Clang gets
+// no such promise: it would apply it to a body's local arrays too, which all lanes share, and give wrong results.
 #if defined(__clang__)
-#define PT_SIMD _Pragma("clang loop vectorize(assume_safety)")
+#define PT_SIMD
 #elif defined(PT_OPENMP_SIMD) && !defined(__CUDACC__)
 #define PT_SIMD _Pragma("omp simd")
 #elif defined(__GNUC__)
