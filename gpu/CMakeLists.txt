@@ -20,8 +20,8 @@ parterre_layer(gpu
   compile/cache.cpp compile/command.cpp compile/compiler.cpp compile/files.cpp
   host/algorithms.cpp host/blocks.cpp host/copy.cpp host/external_compiler.cpp host/fibers.cpp host/host_device.cpp
   host/system.cpp host/threads.cpp
-  source/compare.cpp source/diff.cpp source/generate_c.cpp source/generate_fortran.cpp source/kernel.cpp
-  source/launch.cpp source/parameters.cpp source/sections.cpp
+  source/compare.cpp source/dependencies.cpp source/diff.cpp source/generate_c.cpp source/generate_fortran.cpp
+  source/kernel.cpp source/launch.cpp source/parameters.cpp source/sections.cpp
   vendor/vendor_device.cpp ${opencl_sources})
 target_link_libraries(parterre_gpu PRIVATE OpenMP::OpenMP_CXX Parterre::hwloc ${CMAKE_DL_LIBS})
 set_source_files_properties(backends.cpp PROPERTIES COMPILE_DEFINITIONS

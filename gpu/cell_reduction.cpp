@@ -14,7 +14,7 @@ namespace {
 // Several waves of blocks, so that the last one, which may not fill the device, counts for little.
 constexpr Index waves = 4;
 // Fewer neighbouring threads than this would not read whole cache lines.
-constexpr std::uint64_t min_lanes = 32;
+constexpr Index min_lanes = 32;
 
 using OperatorKind = BuiltinOperator::Kind;
 
@@ -73,14 +73,20 @@ CellLaunch plan_cells(const Cells& cells, const LaunchLimits& limits) {
       to_words(merge_runs({cells.counts, cells.element_bytes, cells.where, cells.where}), cells.element_bytes);
   if (region.dimensions == 0) region.counts[region.dimensions++] = 1;
 
-  const auto length = static_cast<std::uint64_t>(region.counts[0]);
-  const std::uint64_t lanes =
-      std::clamp<std::uint64_t>(std::bit_ceil(ceil_div<std::uint64_t>(length, pt_cells_per_thread)),
-                                std::min(std::bit_ceil(length), min_lanes), pt_block_size);
-  const auto tiles = static_cast<Index>(ceil_div<std::uint64_t>(region.words / length, pt_block_size / lanes) *
-                                        ceil_div(length, lanes * pt_cells_per_thread));
-  const auto blocks = static_cast<unsigned>(std::min(tiles, max_cell_blocks(limits)));
-  return {{{blocks, 1, 1}, {pt_block_size, 1, 1}}, region, std::countr_zero(lanes)};
+  const Index length = region.counts[0];
+  const auto power_above = [](Index count) {
+    return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(count)));
+  };
+  const Index lanes = std::clamp<Index>(power_above(ceil_div<Index>(length, pt_cells_per_thread)),
+                                        std::min(power_above(length), min_lanes), pt_block_size);
+  const Index rows = region.words / length;
+  const Index stretches = ceil_div(length, lanes * pt_cells_per_thread);
+  const bool dense = rows == 1 && region.from_strides[0] == cells.element_bytes;
+  const pt_tiling tiling{rows, stretches, ceil_div(rows, pt_block_size / lanes) * stretches,
+                         dense ? length / pt_block_size / pt_cells_per_thread : 0,
+                         std::countr_zero(static_cast<std::uint64_t>(lanes))};
+  const auto blocks = static_cast<unsigned>(std::min(tiling.tiles, max_cell_blocks(limits)));
+  return {{{blocks, 1, 1}, {pt_block_size, 1, 1}}, region, tiling};
 }
 
 std::string key_of(const BuiltinReduction& reduction) {

@@ -20,7 +20,7 @@ struct Cells {
 struct CellLaunch {
   LaunchShape shape;
   pt_region region;
-  int lane_bits;
+  pt_tiling tiling;
 };
 
 Index max_cell_blocks(const LaunchLimits& limits);

@@ -39,7 +39,8 @@ std::unique_ptr<CopyTable> KernelDevice::make_copy_table(std::span<const RegionC
 }
 
 LaunchShape KernelQueue::shape_for(Index blocks) const {
-  return {linear_grid(blocks, owner_->info().limits), {pt_block_size, 1, 1}};
+  const Dim3 block{pt_block_size, 1, 1};
+  return {linear_grid(blocks, block, owner_->info().limits), block};
 }
 
 void KernelQueue::fill(MemoryHandle to, const Dims<Index>& counts, const StridedBytes& where,

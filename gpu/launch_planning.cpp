@@ -91,6 +91,23 @@ unsigned idle_lead(const Range& last, unsigned block_width, const MappedOptions&
   return static_cast<unsigned>(((last.begin - *options.aligned_index) % warp + warp) % warp);
 }
 
+/// `axis` is 0 for x.
+Index side_of(const Dim3& sizes, int axis) { return along(sizes, 2 - axis, 3, 1); }
+
+Index most_blocks(int axis, const Dim3& block, const LaunchLimits& limits) {
+  return std::min(side_of(limits.max_grid, axis), limits.max_threads_per_axis / side_of(block, axis));
+}
+
+/// For a loop of z, y and x. Gives up width where the grid would otherwise be too tall or too deep.
+Dim3 choose_fitting_block(const Box& loop, int axes, const LaunchLimits& limits) {
+  Dim3 block = choose_block({loop.end() - axes, loop.end()}, default_block_size, limits);
+  for (; block.x > 1 && loop[1].count() > Index{block.y} * limits.max_grid.y; block.x /= 2) block.y *= 2;
+  for (; block.x > 1 && block.z < limits.max_block.z && loop[0].count() > Index{block.z} * limits.max_grid.z;
+       block.x /= 2)
+    block.z *= 2;
+  return block;
+}
+
 }  // namespace
 
 FastDivisor make_divisor(std::uint32_t divisor) {
@@ -98,10 +115,10 @@ FastDivisor make_divisor(std::uint32_t divisor) {
   return {divisor, static_cast<std::uint32_t>((std::uint64_t{1} << shift) / divisor + 1), shift};
 }
 
-Dim3 linear_grid(Index blocks, const LaunchLimits& limits) {
+Dim3 linear_grid(Index blocks, const Dim3& block, const LaunchLimits& limits) {
   if (blocks == 0) return {0, 1, 1};
-  const auto rows = ceil_div<Index>(blocks, limits.max_grid.x);
-  if (rows > limits.max_grid.y) {
+  const Index rows = ceil_div(blocks, most_blocks(0, block, limits));
+  if (rows > most_blocks(1, block, limits)) {
     misuse("a launch of ", blocks, " blocks exceeds the device's grid; raise block_size or iterations_per_thread");
   }
   return {static_cast<unsigned>(ceil_div(blocks, rows)), static_cast<unsigned>(rows), 1};
@@ -120,7 +137,8 @@ FlatPlan plan_flat(const Box& loop, const LaunchLimits& limits, const FlatOption
   } else {
     plan.walk_stride = threads;
   }
-  plan.shape = {linear_grid(ceil_div(plan.iterations, Index{threads} * plan.per_thread), limits), {threads, 1, 1}};
+  plan.shape = {linear_grid(ceil_div(plan.iterations, Index{threads} * plan.per_thread), {threads, 1, 1}, limits),
+                {threads, 1, 1}};
   return plan;
 }
 
@@ -157,7 +175,7 @@ MappedPlan plan_mapped(const Box& loop, const LaunchLimits& limits, const Mapped
   } else {
     plan.lane_stride = plan.per_thread;
   }
-  plan.shape.grid = linear_grid(plan.tiles, limits);
+  plan.shape.grid = linear_grid(plan.tiles, block, limits);
   return plan;
 }
 
@@ -181,21 +199,21 @@ LaunchShape plan_launch(const LaunchOptions& options, const LaunchLimits& limits
     shape.block = {side(0), side(1), side(2)};
     check_block(shape.block, 3, limits);
   } else if (by_threads) {
-    shape.block = choose_block({loop.end() - work.axes, loop.end()}, default_block_size, limits);
+    shape.block = choose_fitting_block(loop, work.axes, limits);
   }
 
   std::array<unsigned, 3> blocks{};
   for (int axis = 0; axis < 3; ++axis) {
     const Index count = size(work, axis);
-    const Index needed = by_threads && count > 0 ? ceil_div<Index>(count, along(shape.block, 2 - axis, 3, 1)) : count;
-    const unsigned most = along(limits.max_grid, 2 - axis, 3, 1);
+    const Index needed = by_threads && count > 0 ? ceil_div(count, side_of(shape.block, axis)) : count;
+    const Index most = most_blocks(axis, shape.block, limits);
     if (needed < 0 || needed > most) {
       misuse("a launch asks for ", needed, count < 0 && by_threads ? " threads" : " blocks", " along ", "xyz"[axis],
              "; use 0 to ", most, " blocks, and let a thread loop over more work");
     }
     blocks.at(axis) = static_cast<unsigned>(needed);
   }
-  shape.grid = cell_count(loop) == 0 ? Dim3{0, 1, 1} : Dim3{blocks[0], blocks[1], blocks[2]};
+  shape.grid = std::ranges::count(blocks, 0) > 0 ? Dim3{0, 1, 1} : Dim3{blocks[0], blocks[1], blocks[2]};
   return shape;
 }
 

@@ -9,7 +9,7 @@ namespace parterre::detail {
 inline constexpr unsigned default_block_size = 256;
 
 /// A grid of at least `blocks` blocks, numbered as linear_block does.
-Dim3 linear_grid(Index blocks, const LaunchLimits& limits);
+Dim3 linear_grid(Index blocks, const Dim3& block, const LaunchLimits& limits);
 
 /// Throws on options that no launch on such a device could meet.
 void check_loop_options(const LoopOptions& options, const LaunchLimits& limits);

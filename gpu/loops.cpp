@@ -145,7 +145,7 @@ void LocalReduction::add_cells(Device& device, DeviceQueue& queue, const CellKer
   reserve_totals(device);
   const KernelArgument identity{reducer_.identity, reducer_.value_bytes};
   queue.launch(kernels.reduce, launch.shape,
-               std::array{by_value(launch.region), by_value(launch.lane_bits), by_value(cells.memory), identity,
+               std::array{by_value(launch.region), by_value(launch.tiling), by_value(cells.memory), identity,
                           by_value((blocks > 1 ? partials_ : totals_).handle())});
   if (blocks > 1) {
     queue.launch(kernels.fold, {{}, launch.shape.block},

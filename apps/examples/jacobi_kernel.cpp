@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
   bool all_equal = true;
   for (const Framework framework : accelerator.frameworks()) {
     if (framework == Framework::cpp || !accelerator.has_device_for(framework)) continue;
-    const pt::Diff diff = pt::diff(in_cpp, sweeps_in(framework), state);
+    const pt::Diff diff = pt::diff(accelerator, in_cpp, sweeps_in(framework), state);
     say("cpp against " + std::string(to_string(framework)) + ", " + to_string(diff));
     all_equal = all_equal && diff.equal();
   }
@@ -46,7 +46,7 @@ int main(int argc, char** argv) {
     in_cpp();
     u.set({31, 7}, u.get({31, 7}) + 0.5);
   };
-  say("cpp against a planted difference, " + to_string(pt::diff(in_cpp, with_a_mistake, state)));
+  say("cpp against a planted difference, " + to_string(pt::diff(accelerator, in_cpp, with_a_mistake, state)));
 
   in_cpp();
   const double peak = pt::reduce(u.section({1, 48}, pt::all), pt::Max<double>{});

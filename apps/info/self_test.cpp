@@ -1,6 +1,7 @@
 #include "info/self_test.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -126,6 +127,11 @@ double seconds_per_exchange(Cells& ring) {
   }
 }
 
+double three_digits(double value) {
+  const double scale = std::pow(10.0, 2 - std::floor(std::log10(value)));
+  return std::round(value * scale) / scale;
+}
+
 /// Adds to `row`, and returns whether all was right.
 bool test_transport(const App& app, const pt::Runtime& runtime, Report::Fields& row) {
   // Primes, so that blocks are uneven; on many ranks they are also narrower than the halo, or empty.
@@ -139,9 +145,9 @@ bool test_transport(const App& app, const pt::Runtime& runtime, Report::Fields& 
   const bool reductions = reductions_agree(cube) && reductions_agree(small);
   row.emplace_back("halos_verified", halos);
   row.emplace_back("reductions_verified", reductions);
-  row.emplace_back("latency_microseconds", 1e6 * seconds_per_exchange(small));
+  row.emplace_back("latency_microseconds", three_digits(1e6 * seconds_per_exchange(small)));
   row.emplace_back("bandwidth_gigabytes_per_second",
-                   2 * face_cells * sizeof(std::int64_t) * 1e-9 / seconds_per_exchange(large));
+                   three_digits(2 * face_cells * sizeof(std::int64_t) * 1e-9 / seconds_per_exchange(large)));
   return halos && reductions;
 }
 

@@ -119,8 +119,12 @@ void BuildSettings::refine(const std::vector<FrameworkChoice>& choices, const st
 
 std::vector<Framework> BuildSettings::order(Backend home) const {
   if (!frameworks.empty()) return frameworks;
-  std::vector<Framework> all(all_frameworks.begin(), all_frameworks.end());
-  std::stable_partition(all.begin(), all.end(), [&](Framework framework) { return backend_of(framework) == home; });
+  std::vector<Framework> all;
+  for (const bool own : {true, false}) {
+    for (const Framework framework : all_frameworks) {
+      if ((backend_of(framework) == home) == own) all.push_back(framework);
+    }
+  }
   return all;
 }
 

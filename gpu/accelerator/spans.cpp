@@ -57,6 +57,12 @@ bool overlap(const ErasedSpan& a, const ErasedSpan& b) {
   return a_start < b_start + bytes_of_span(b) && b_start < a_start + bytes_of_span(a);
 }
 
+bool is_reachable(const ErasedSpan& span, const Device& device) {
+  if (span.size == 0) return true;
+  const Device& holder = *span.memory->device();
+  return &holder == &device || (holder.is_host() && device.is_host());
+}
+
 void* native_handle(const ErasedSpan& span) { return span.memory ? span.memory->handle() : nullptr; }
 
 void* address_of(const ErasedSpan& span) {

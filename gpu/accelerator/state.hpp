@@ -52,6 +52,8 @@ inline std::size_t bytes_of_span(const ErasedSpan& span) { return span.size * sp
 inline DeviceBytes start_of_span(const ErasedSpan& span) { return span.memory->at(span.offset * span.element_bytes); }
 
 bool overlap(const ErasedSpan& a, const ErasedSpan& b);
+/// Whether the device's kernels can use the span where it lies.
+bool is_reachable(const ErasedSpan& span, const Device& device);
 
 // These wait for all work on the span's device, whichever that is, and then for the copy.
 void read_span(void* to, const ErasedSpan& from);

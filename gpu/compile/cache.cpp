@@ -86,7 +86,7 @@ Compiled CompileCache::compile(Compiler& compiler, const Source& source) {
 }
 
 std::unique_ptr<Module> CompileCache::obtain(Compiler& compiler, const Source& source) {
-  if (folder_.empty() || source.includes_files) return compile(compiler, source).module;
+  if (folder_.empty() || source.reads_other_files) return compile(compiler, source).module;
   const std::string identity = compiler.identity();
   const std::string key = concat(identity.size(), ' ', source.text.size(), '\n', identity, '\n', source.text, '\n');
   const std::string path = folder_ + '/' + hash_text(key);

@@ -22,7 +22,7 @@ struct Source {
   std::string label;
   std::string text;
   /// The text alone then does not decide what the compiler makes of it.
-  bool includes_files = false;
+  bool reads_other_files = false;
 };
 
 struct Compiled {

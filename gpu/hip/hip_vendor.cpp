@@ -74,10 +74,7 @@ class HipVendor final : public NativeVendor {
 
   void complete(DeviceInfo& info, const Properties& properties) override {
     info.architecture = properties.gcnArchName;
-    // The threads along an axis, not the blocks, must fit 32 bits.
-    Dim3& grid = info.limits.max_grid;
-    const unsigned most = ~0U / info.limits.max_block_size;
-    grid = {std::min(grid.x, most), std::min(grid.y, most), std::min(grid.z, most)};
+    info.limits.max_threads_per_axis = ~0U;
   }
 
   void launch_loaded(void* kernel, const Dim3& grid, const Dim3& block, void** arguments,

@@ -19,7 +19,7 @@ std::uint64_t lowest_bits(unsigned count) { return count >= 64 ? ~std::uint64_t{
 
 FiberBlock& FiberBlock::of_this_thread() {
   // The main thread's is never freed: the destructor of a static object may still launch blocks.
-  thread_local FiberBlock* const block = new FiberBlock;
+  thread_local auto* const block = new FiberBlock;
   thread_local const std::unique_ptr<FiberBlock> owner(gettid() == getpid() ? nullptr : block);
   return *block;
 }

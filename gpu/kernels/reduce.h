@@ -16,26 +16,41 @@
   }                                                                                          \
   if (thread == 0) (total) = totals[0];
 
-// A row is a run along dimension 0. 2^lane_bits neighbouring threads share a stretch of one, so a block takes a tile
-// of several short rows or a part of a long one, and then moves on by the size of the grid.
-PT_ENTRY void pt_reduce_cells(PT_BY_VALUE pt_region region, int lane_bits, PT_GLOBAL const char* memory,
-                              PT_BY_VALUE pt_value identity, PT_GLOBAL pt_value* partials) {
-  const pt_long length = region.counts[0];
-  const pt_long rows = region.words / length;
-  const pt_long stretch = (pt_long)pt_cells_per_thread << lane_bits;
-  const pt_long stretches = (length + stretch - 1) / stretch;
-  const pt_long rows_per_tile = pt_block_size >> lane_bits;
-  const pt_long tiles = (rows + rows_per_tile - 1) / rows_per_tile * stretches;
-  const pt_long step = region.from_strides[0] * ((pt_long)1 << lane_bits);
-  const int lane = (int)PT_THREAD_NUMBER & ((1 << lane_bits) - 1);
+// Joins the cells that lie `apart` positions apart, from the one at `position` on. All loads come first, so that they
+// are in flight together.
+#define PT_JOIN_CELLS(cell, is_there, position, apart)                                                \
+  {                                                                                                   \
+    pt_cell held[pt_cells_per_thread];                                                                \
+    PT_EACH_CELL { held[k] = (cell); }                                                                \
+    PT_EACH_CELL {                                                                                    \
+      if (is_there) value = pt_combine(value, pt_accept(held[k], (position) + (pt_long)k * (apart))); \
+    }                                                                                                 \
+  }
 
+// A block takes one tile after another, a grid apart.
+PT_ENTRY void pt_reduce_cells(PT_BY_VALUE pt_region region, PT_BY_VALUE pt_tiling tiling, PT_GLOBAL const char* memory,
+                              PT_BY_VALUE pt_value identity, PT_GLOBAL pt_value* partials) {
   pt_value value = identity;
+  pt_long tile = PT_BLOCK_NUMBER;
+
+  // With constant strides, which keeps narrow cells from being limited by their address arithmetic.
   PT_NO_UNROLL
-  for (pt_long tile = PT_BLOCK_NUMBER; tile < tiles; tile += PT_BLOCK_COUNT) {
-    const pt_long group = region.dimensions > 1 ? (pt_long)((pt_ulong)tile / (pt_ulong)stretches) : 0;
-    const pt_long row = group * rows_per_tile + ((int)PT_THREAD_NUMBER >> lane_bits);
-    const pt_long first = (tile - group * stretches) * stretch + lane;
-    if (row >= rows || first >= length) continue;
+  for (; tile < tiling.dense_tiles; tile += PT_BLOCK_COUNT) {
+    const pt_long first = tile * pt_cells_per_thread * pt_block_size + PT_THREAD_NUMBER;
+    PT_GLOBAL const pt_cell* cells = (PT_GLOBAL const pt_cell*)(memory + region.from_offset) + first;
+    PT_JOIN_CELLS(cells[(pt_long)k * pt_block_size], 1, first, pt_block_size)
+  }
+
+  const pt_long length = region.counts[0];
+  const int lanes = 1 << tiling.lane_bits;
+  const pt_long step = region.from_strides[0] * lanes;
+  PT_NO_UNROLL
+  for (; tile < tiling.tiles; tile += PT_BLOCK_COUNT) {
+    const pt_long group = tiling.stretches > 1 ? (pt_long)((pt_ulong)tile / (pt_ulong)tiling.stretches) : tile;
+    const pt_long row = (group * pt_block_size + PT_THREAD_NUMBER) >> tiling.lane_bits;
+    const pt_long first =
+        (tile - group * tiling.stretches) * pt_cells_per_thread * lanes + (PT_THREAD_NUMBER & (lanes - 1));
+    if (row >= tiling.rows || first >= length) continue;
 
     PT_GLOBAL const char* start = memory + region.from_offset + first * region.from_strides[0];
     pt_ulong rest = row;
@@ -45,15 +60,10 @@ PT_ENTRY void pt_reduce_cells(PT_BY_VALUE pt_region region, int lane_bits, PT_GL
       start += (pt_long)(rest - outer * region.counts[d]) * region.from_strides[d];
       rest = outer;
     }
-
-    // All loads come first, so that they are in flight together.
-    const int span = (int)(length - first < stretch ? length - first : stretch);
-    pt_cell held[pt_cells_per_thread];
-    PT_EACH_CELL { held[k] = *(PT_GLOBAL const pt_cell*)(start + ((k << lane_bits) < span ? k * step : 0)); }
-    PT_EACH_CELL {
-      if ((k << lane_bits) < span)
-        value = pt_combine(value, pt_accept(held[k], row * length + first + (k << lane_bits)));
-    }
+    const pt_long beyond = (length - first - 1) >> tiling.lane_bits;
+    const int last = beyond < pt_cells_per_thread ? (int)beyond : pt_cells_per_thread;
+    PT_JOIN_CELLS(*(PT_GLOBAL const pt_cell*)(start + (k < last ? k : last) * step), k <= last, row * length + first,
+                  lanes)
   }
   PT_STORE_BLOCK_TOTAL(partials[PT_BLOCK_NUMBER])
 }

@@ -33,6 +33,16 @@ typedef struct {
   int to_buffer;
 } pt_region;
 
+// How a reduction covers a region. A row is a run along dimension 0, and 2^lane_bits neighbouring threads share a
+// stretch of one. So a block's tile is a stretch of several short rows, or of one long one.
+typedef struct {
+  pt_long rows;
+  pt_long stretches;  // in a row
+  pt_long tiles;
+  pt_long dense_tiles;  // the first ones, if they are full and lie end to end in memory
+  int lane_bits;
+} pt_tiling;
+
 // Turns a number's bits into an unsigned key whose order is the order of a sort, and back.
 typedef struct {
   pt_ulong sign;       // the sign bit, if there is one

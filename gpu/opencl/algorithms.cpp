@@ -45,15 +45,16 @@ void run_algorithm(std::string_view action, cl_command_queue queue, DeviceBytes 
 
 void scan_by_boost(cl_command_queue queue, DeviceBytes numbers, Index count, Number type) {
   with_sum_type(type, [&]<class T>(T /*zero*/) {
-    run_algorithm<T>("scan", queue, numbers, count,
-                     [](auto first, auto last, auto& on) { compute::exclusive_scan(first, last, first, on); });
+    run_algorithm<T>("scan", queue, numbers, count, [](const auto& first, const auto& last, auto& on) {
+      compute::exclusive_scan(first, last, first, on);
+    });
   });
 }
 
 void sort_by_boost(cl_command_queue queue, DeviceBytes keys, Index count, Number type) {
   with_key_type(type, [&]<class Key>(Key /*zero*/) {
     run_algorithm<Key>("sort", queue, keys, count,
-                       [](auto first, auto last, auto& on) { compute::sort(first, last, on); });
+                       [](const auto& first, const auto& last, auto& on) { compute::sort(first, last, on); });
   });
 }
 

@@ -84,6 +84,7 @@ class OpenclDevice final : public KernelDevice {
     } else if (status == CL_SUCCESS && bytes >= bytes_worth_placing) {
       const char zero = 0;
       status = clEnqueueWriteBuffer(service_.get(), memory, CL_TRUE, 0, 1, &zero, 0, nullptr, nullptr);
+      if (status == CL_SUCCESS) status = clFinish(service_.get());  // blocking only means that `zero` has been read
     }
     if (status == CL_INVALID_BUFFER_SIZE || status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
         status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY || status == CL_MAP_FAILURE) {

@@ -123,9 +123,10 @@ DeviceInfo describe_opencl(cl_device_id device, int number) {
       // OpenCL does not limit the grid, but some drivers count an axis's threads in 32 bits.
       .limits = {.max_block_size = block_size,
                  .max_block = {side(0), side(1), side(2)},
-                 .max_grid = {~0U / std::min(block_size, 1024U), 65535, 65535},
+                 .max_grid = {~0U, ~0U, ~0U},
                  .warp_size = static_cast<unsigned>(warp_width(device).value_or(32)),
-                 .resident_threads = units * (is_gpu ? 2048 : pt_block_size)}};
+                 .resident_threads = units * (is_gpu ? 2048 : pt_block_size),
+                 .max_threads_per_axis = ~0U}};
   if (const auto address = pci_address(device)) {
     const auto [domain, bus, slot, function] = *address;
     info.pci_bus_id = concat(std::hex, std::setfill('0'), std::setw(4), domain, ':', std::setw(2), bus, ':',

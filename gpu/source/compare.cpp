@@ -28,9 +28,10 @@ struct Largest {
 };
 
 struct Tally {
+  Index elements = 0;
   Index differing = 0;
-  Largest absolute;
-  Largest relative;
+  Largest absolute{};
+  Largest relative{};
 };
 
 template <class T>
@@ -73,15 +74,15 @@ void compare_elements(const std::byte* first, const std::byte* second, Number ty
 
 }  // namespace
 
-OutputDiff compare_output(const NamedData& output, std::span<const std::byte> first,
+OutputDiff compare_output(Team& team, const NamedData& output, std::span<const std::byte> first,
                           std::span<const std::byte> second) {
   const Number type = output.data.type;
   const Index bytes = traits_of(type).bytes;
   const Index size = std::ssize(first) / bytes;
   const ArrayShape shape =
-      output.dimensions() > 0 ? output.data.shape : ArrayShape{{size}, {{0, size}}, {0}, {1}, {size}, &Team::alone()};
+      output.dimensions() > 0 ? output.data.shape : ArrayShape{{size}, {{0, size}}, {0}, {1}, {size}};
 
-  Tally tally;
+  Tally tally{.elements = cell_count(shape.owned)};
   for_each_position(counts(shape.owned), [&](Dims<Index> index) {
     Index offset = 0;
     for (int d = 0; d < index.size(); ++d) {
@@ -91,14 +92,15 @@ OutputDiff compare_output(const NamedData& output, std::span<const std::byte> fi
     if (std::memcmp(&first[offset], &second[offset], bytes) != 0)
       compare_elements(&first[offset], &second[offset], type, index, tally);
   });
-  shape.team->all_reduce(std::as_writable_bytes(std::span(&tally, 1)), [](void* earlier, const void* later) {
+  team.all_reduce(std::as_writable_bytes(std::span(&tally, 1)), [](void* earlier, const void* later) {
     auto& total = *static_cast<Tally*>(earlier);
     const auto& more = *static_cast<const Tally*>(later);
+    total.elements += more.elements;
     total.differing += more.differing;
     total.absolute.offer(more.absolute.value, more.absolute.index);
     total.relative.offer(more.relative.value, more.relative.index);
   });
-  return {output.name, product(shape.extents), tally.differing, tally.absolute.result(), tally.relative.result()};
+  return {output.name, tally.elements, tally.differing, tally.absolute.result(), tally.relative.result()};
 }
 
 }  // namespace parterre::detail

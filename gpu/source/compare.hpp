@@ -8,7 +8,8 @@
 
 namespace parterre::detail {
 
-/// Both hold all the memory of `output`. Collective if that is a distributed array.
-OutputDiff compare_output(const NamedData& output, std::span<const std::byte> first, std::span<const std::byte> second);
+/// Both hold all the memory of `output`. Collective: the result covers the whole team.
+OutputDiff compare_output(Team& team, const NamedData& output, std::span<const std::byte> first,
+                          std::span<const std::byte> second);
 
 }  // namespace parterre::detail

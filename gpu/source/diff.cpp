@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <exception>
 #include <parterre/message.hpp>
 
 #include "gpu/source/compare.hpp"
@@ -49,7 +50,8 @@ void restore(const std::vector<NamedData>& arguments, const Snapshot& snapshot) 
 /// Runs variants from one starting point.
 class Trial {
  public:
-  Trial(LookUp look_up, bool inputs_may_change) : look_up_(look_up), before_(look_up()) {
+  Trial(const AcceleratorState& accelerator, LookUp look_up, bool inputs_may_change)
+      : device_(accelerator.device.get()), team_(accelerator.team), look_up_(look_up), before_(look_up()) {
     for (const NamedData& argument : before_) {
       if (argument.dimensions() > 0) team_ = argument.data.shape.team;
     }
@@ -58,29 +60,32 @@ class Trial {
         misuse("diff has nothing to compare; pass at least one pt::output(...)");
       }
       start_ = take_snapshot(before_, inputs_may_change);
-      return before_.size();
+      return std::ranges::count_if(before_, &NamedData::is_output);
     });
   }
 
-  /// Gives the outputs and the time, and restores the start.
+  /// Gives the outputs and the time, and restores the start, also if the variant throws.
   std::pair<Snapshot, double> run(FunctionRef<void()> variant) {
     slowest(0);  // so that all ranks start together
     const auto start = std::chrono::steady_clock::now();
+    std::exception_ptr failure;
     try {
       variant();
-    } catch (const Error&) {
-      restore(checked_arguments(), start_);
-      throw;
+    } catch (...) {
+      failure = std::current_exception();
     }
-    for (const NamedData& argument : look_up_()) {
-      if (argument.data.device.size > 0) argument.data.device.memory->device()->finish();
-    }
-    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    double seconds = 0;
     Snapshot outputs;
     team_->agree("arguments to diff", [&] {
       const std::vector<NamedData> after = checked_arguments();
+      device_->finish();
+      for (const NamedData& argument : after) {
+        if (argument.data.device.size > 0) argument.data.device.memory->device()->finish();
+      }
+      seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
       outputs = take_snapshot(after, false);
       restore(after, start_);
+      if (failure) std::rethrow_exception(failure);
       return 0;
     });
     return {std::move(outputs), slowest(seconds)};
@@ -91,7 +96,8 @@ class Trial {
     const auto [second_outputs, second_seconds] = run(second);
     Diff diff{.first_seconds = first_seconds, .second_seconds = second_seconds};
     for (std::size_t k = 0; k < before_.size(); ++k) {
-      if (before_[k].is_output) diff.outputs.push_back(compare_output(before_[k], first_outputs[k], second_outputs[k]));
+      if (before_[k].is_output)
+        diff.outputs.push_back(compare_output(*team_, before_[k], first_outputs[k], second_outputs[k]));
     }
     return diff;
   }
@@ -104,7 +110,7 @@ class Trial {
       const ArrayShape& shape = now[k].data.shape;
       if (bytes_in(now[k]) != bytes_in(before_[k]) || shape.gtol != before_[k].data.shape.gtol ||
           shape.acc != before_[k].data.shape.acc) {
-        misuse("a variant of diff changed the size or the shadow of \"", now[k].name,
+        misuse("a variant of diff changed the size, the shadow or the mapping of \"", now[k].name,
                "\"; give it its final shape first");
       }
     }
@@ -118,11 +124,28 @@ class Trial {
     return seconds;
   }
 
+  Device* device_;
+  Team* team_;
   LookUp look_up_;
   std::vector<NamedData> before_;
-  Team* team_ = &Team::alone();
   Snapshot start_;
 };
+
+/// A mapped host array stands for its copy on the device, as in a launch. Its host memory follows as one more input.
+std::vector<NamedData> with_both_copies(const Mappings& mappings, std::vector<NamedData> arguments) {
+  for (std::size_t k = 0, count = arguments.size(); k < count; ++k) {
+    if (!is_on_host(arguments[k])) continue;
+    NamedData host_side{arguments[k].name, false, arguments[k].data};
+    if (const auto copy = mappings.find(host_side.data.host)) {
+      arguments[k].data.kind = ArgumentData::Kind::buffer;
+      arguments[k].data.device = *copy;
+    } else {
+      host_side.data.host.size = 0;
+    }
+    arguments.push_back(std::move(host_side));
+  }
+  return arguments;
+}
 
 std::string describe_largest(const LargestDifference& largest) {
   return concat(largest.value, " at (", join(largest.index, ", "), ')');
@@ -161,15 +184,17 @@ Diff diff(const Kernel& first, const Kernel& second, const Arguments& arguments,
     return [&, state = &state_of(kernel)] { launch_kernel(*state, *state->accelerator->queue, found, options); };
   };
   const auto look_up = [&] { return found; };
-  detail::Trial trial(look_up, false);
+  detail::Trial trial(accelerator, look_up, false);
   trial.run(launcher(first));
   trial.run(launcher(second));
   return trial.compare(launcher(first), launcher(second));
 }
 
-Diff diff(const std::function<void()>& first, const std::function<void()>& second, const Arguments& arguments) {
-  const auto look_up = [&] { return detail::look_up(arguments); };
-  return detail::Trial(look_up, true).compare(first, second);
+Diff diff(const Accelerator& accelerator, const std::function<void()>& first, const std::function<void()>& second,
+          const Arguments& arguments) {
+  const detail::AcceleratorState& state = *state_of(accelerator);
+  const auto look_up = [&] { return detail::with_both_copies(state.mappings, detail::look_up(arguments)); };
+  return detail::Trial(state, look_up, true).compare(first, second);
 }
 
 }  // namespace parterre

@@ -10,12 +10,28 @@
 namespace parterre::detail {
 namespace {
 
+// What a file for nvcc or hipcc has without any include, and the run-time compilers lack.
+constexpr std::string_view missing_from_rtc = R"(#if !defined(M_PI)
+#define M_PI 3.14159265358979323846
+#endif
+#if !defined(INFINITY)
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+#endif
+#if defined(__CUDACC_RTC__)
+typedef int int32_t;
+typedef unsigned int uint32_t;
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+#endif
+)";
+
 std::string_view c_type(Number type, Framework framework) {
   return framework == Framework::cpp ? traits_of(type).cpp_name : traits_of(type).device_name;
 }
 
 /// Exact, and for an integer also fit for #if.
-std::string c_literal(std::uint64_t word, Number type) {
+std::string c_literal(std::uint64_t word, Number type, Framework framework) {
   if (is_floating(type)) {
     const bool single = type == Number::f32;
     const double value = single ? std::bit_cast<float>(static_cast<std::uint32_t>(word)) : std::bit_cast<double>(word);
@@ -23,10 +39,11 @@ std::string c_literal(std::uint64_t word, Number type) {
     if (std::isfinite(value)) return concat('(', std::hexfloat, value, suffix, ')');
     return concat(std::signbit(value) ? "(-" : "(", std::isnan(value) ? "0.0" : "1.0", suffix, " / 0.0", suffix, ')');
   }
-  if (type == Number::u32 || type == Number::u64) return concat(word, type == Number::u32 ? "U" : "UL");
+  std::string_view suffix;
+  if (traits_of(type).bytes == 8) suffix = framework == Framework::cuda || framework == Framework::hip ? "LL" : "L";
+  if (type == Number::u32 || type == Number::u64) return concat(word, 'U', suffix);
   if (!is_signed_integer(type)) return concat(word);
   const Index value = signed_value(word, type);
-  const std::string_view suffix = type == Number::i64 ? "L" : "";
   // The lowest integer has no positive twin.
   return value < 0 ? concat("(-", -(value + 1), suffix, " - 1)") : concat(value, suffix);
 }
@@ -35,7 +52,7 @@ std::string c_constant(const Constant& constant, Framework framework) {
   const ConstantValue& value = value_of(constant);
   std::vector<std::string> literals;
   literals.reserve(value.words.size());
-  for (const std::uint64_t word : value.words) literals.push_back(c_literal(word, value.type));
+  for (const std::uint64_t word : value.words) literals.push_back(c_literal(word, value.type, framework));
   if (!value.is_list) return concat("#define ", constant.name(), ' ', literals.front(), '\n');
   return concat(framework == Framework::opencl ? "__constant " : "static const ", c_type(value.type, framework), ' ',
                 constant.name(), "[] = {", join(literals, ", "), "};\n");
@@ -68,7 +85,8 @@ std::string index_macro(const NamedData& argument) {
 
 std::string c_head(const KernelParts& parts) {
   if (parts.framework == Framework::opencl) return concat(prelude_opencl_text, "typedef long Index;\n");
-  if (parts.framework != Framework::cpp) return concat(prelude_cuda_text, "typedef long long Index;\n");
+  if (parts.framework != Framework::cpp)
+    return concat(prelude_cuda_text, missing_from_rtc, "typedef long long Index;\n");
   const bool complex =
       std::ranges::any_of(parts.arguments, [](const NamedData& each) { return is_complex(each.data.type); });
   return concat("#include <math.h>\n#include <stdio.h>\n#include <algorithm>\n#include <cstdint>\n",

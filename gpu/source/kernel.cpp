@@ -36,15 +36,30 @@ void choose_section(KernelState& kernel, std::map<Framework, KernelSection> sect
        " in this build on this machine; see parterre-info --devices, or add and list a [cpp] section");
 }
 
+void warn(const Team& team, const std::string& warning) {
+  if (team.leads()) std::fprintf(stderr, "parterre: warning: %s\n", warning.c_str());
+}
+
 /// Nobody has asked for the slow path, so it must not be silent.
 void warn_of_detour(const KernelState& kernel) {
   const AcceleratorState& accelerator = *kernel.accelerator;
-  if (kernel.queue == accelerator.queue.get() || !kernel.build.frameworks.empty() || !accelerator.team->leads()) return;
-  const std::string warning =
-      concat(kernel.name, " has no section for the ", to_string(accelerator.device->info().backend),
-             " back end, so it runs as ", to_string(kernel.framework),
-             ", and each launch copies its arguments there and back; add a section, or list the framework");
-  std::fprintf(stderr, "parterre: warning: %s\n", warning.c_str());
+  if (kernel.queue == accelerator.queue.get() || !kernel.build.frameworks.empty()) return;
+  warn(*accelerator.team,
+       concat(kernel.name, " has no section for the ", to_string(accelerator.device->info().backend),
+              " back end, so it runs as ", to_string(kernel.framework),
+              ", and each launch copies its arguments there and back; add a section, or list the framework"));
+}
+
+void launch_on(KernelState& kernel, QueueState& queue, const Arguments& arguments, const LaunchOptions& options) {
+  std::vector<NamedData> found = look_up(arguments);
+  for (const auto& [name, is_output, data] : found) {
+    if (kernel.warned_of_foreign_memory || is_reachable(data.device, *queue.device)) continue;
+    kernel.warned_of_foreign_memory = true;
+    warn(data.shape.team != nullptr ? *data.shape.team : *kernel.accelerator->team,
+         concat("the argument \"", name, "\" of ", kernel.name,
+                " belongs to another accelerator, so each launch copies it; make the kernel on that one"));
+  }
+  launch_kernel(kernel, queue, std::move(found), options);
 }
 
 std::shared_ptr<KernelState> make_kernel(const Accelerator& accelerator, const std::string& default_name,
@@ -82,7 +97,7 @@ const std::string& Kernel::name() const { return state_->name; }
 Framework Kernel::framework() const { return state_->framework; }
 
 void Kernel::launch(const Arguments& arguments, const LaunchOptions& options) const {
-  detail::launch_kernel(*state_, *state_->accelerator->queue, detail::look_up(arguments), options);
+  detail::launch_on(*state_, *state_->accelerator->queue, arguments, options);
 }
 
 void Kernel::launch(const Queue& queue, const Arguments& arguments, const LaunchOptions& options) const {
@@ -90,7 +105,7 @@ void Kernel::launch(const Queue& queue, const Arguments& arguments, const Launch
     detail::misuse(name(), " was launched on a queue of another accelerator; use one of ",
                    state_->accelerator->label());
   }
-  detail::launch_kernel(*state_, state_of(queue), detail::look_up(arguments), options);
+  detail::launch_on(*state_, state_of(queue), arguments, options);
 }
 
 }  // namespace parterre

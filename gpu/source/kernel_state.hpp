@@ -25,6 +25,7 @@ struct KernelState {
   /// On the framework's device.
   QueueState* queue = nullptr;
   std::map<std::string, KernelVariant> variants{};
+  bool warned_of_foreign_memory = false;
 };
 
 /// The whole program for one signature.

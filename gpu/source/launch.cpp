@@ -1,23 +1,17 @@
 // Compiles a Kernel for its arguments, and launches it.
-#include <parterre/choices.hpp>
+#include <algorithm>
+#include <parterre/message.hpp>
+#include <utility>
 
 #include "gpu/compile/files.hpp"
 #include "gpu/launch_planning.hpp"
 #include "gpu/numbers.hpp"
+#include "gpu/source/dependencies.hpp"
 #include "gpu/source/generate.hpp"
 #include "gpu/source/kernel_state.hpp"
 
 namespace parterre::detail {
 namespace {
-
-bool includes_files(const std::string& body, const std::string& command) {
-  std::istringstream lines(lower_case(body));
-  for (std::string line; std::getline(lines, line);) {
-    const std::size_t start = line.find_first_not_of(" \t#");
-    if (start != std::string::npos && line.compare(start, 7, "include") == 0) return true;
-  }
-  return command.find("-include") != std::string::npos;
-}
 
 KernelVariant compile_variant(const KernelState& kernel, std::span<const NamedData> arguments) {
   Device& device = *kernel.queue->device;
@@ -47,12 +41,6 @@ void check_outputs_apart(const KernelState& kernel, std::span<const NamedData> a
       }
     }
   }
-}
-
-bool is_reachable(const ErasedSpan& span, const Device& device) {
-  if (span.size == 0) return true;
-  const Device& holder = *span.memory->device();
-  return &holder == &device || (holder.is_host() && device.is_host());
 }
 
 void copy_across(const ErasedSpan& to, const ErasedSpan& from) {
@@ -101,7 +89,7 @@ Source generate_source(const KernelState& kernel, std::span<const NamedData> arg
                           arguments,        parameters,  kernel.build.constants};
   return {concat("the ", to_string(kernel.framework), " section of ", kernel.name),
           kernel.framework == Framework::fortran ? generate_fortran(parts) : generate_c(parts),
-          includes_files(kernel.section.body, kernel.build.command(kernel.framework))};
+          reads_other_files(kernel.section.body, kernel.framework, kernel.build.command(kernel.framework))};
 }
 
 void find_mapped(const AcceleratorState& accelerator, std::span<NamedData> arguments) {
@@ -122,7 +110,8 @@ void launch_kernel(KernelState& kernel, QueueState& own_queue, std::vector<Named
     find_mapped(*kernel.accelerator, arguments);
     check_outputs_apart(kernel, arguments);
     check_gpu_demand(device, options.require_gpu);
-    shape = plan_launch(options, device.info().limits);
+    // A body on the host runs once, so its grid does not matter.
+    shape = plan_launch(options, device.is_host() ? LaunchLimits{.max_grid = {~0U, ~0U, ~0U}} : device.info().limits);
   };
 
   const std::string signature = signature_of(arguments);

@@ -188,13 +188,29 @@ TEST(Diff, FindsTheFirstLargestDifferenceOfADistributedArray) {
         a.set({2, 2}, 11);
         a.set({4, 0}, 9);
       };
-      const Diff found = diff(trade, trade_and_spoil, {output("a", a), input("b", b)});
+      const Diff found = diff(runtime.accelerator(), trade, trade_and_spoil, {output("a", a), input("b", b)});
       EXPECT_TRUE(to_string(found).starts_with(
           "a: 3 of 15 elements differ, by up to 3 at (2, 2) and relatively 0.5 at (0, 1)\n"))
           << to_string(found);
       EXPECT_EQ(std::pair(a.to_vector(), b.to_vector()), std::pair(std::vector(15, 100), support::counting(15)));
     });
   }
+}
+
+TEST(Diff, GivesEveryRankTheSameVerdictAndTheSameError) {
+  on_ranks(2, [](const Runtime& runtime) {
+    std::vector<int> own(3);
+    const auto compare = [&](const std::function<void()>& second) {
+      return diff(runtime.accelerator(), [] {}, second, {output("own", own)});
+    };
+    const OutputDiff found = compare([&] { own[2] = runtime.rank(); }).outputs.at(0);
+    EXPECT_EQ(std::tuple(found.elements, found.differing, found.absolute.index),
+              std::tuple(6, 1, std::vector<Index>{2}));
+    const auto failing = [&] {
+      if (runtime.rank() == 1) throw Error(Error::Kind::misuse, "planted");
+    };
+    EXPECT_ERROR(compare(failing), "on rank 1, planted");
+  });
 }
 
 TEST(Runtime, SharesItsQueueWithItsAccelerator) {

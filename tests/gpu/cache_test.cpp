@@ -9,6 +9,7 @@
 #include <parterre/gpu/kernel.hpp>
 
 #include "gpu/compile/files.hpp"
+#include "gpu/source/dependencies.hpp"
 #include "tests/gpu/on_backend.hpp"
 
 namespace parterre::detail {
@@ -146,6 +147,22 @@ TEST_F(Cache, HasAKeyThatCoversAllThatReachesARealCompiler) {
     std::ofstream(included) << "x = " << value << '\n';
     EXPECT_EQ(run("", "include '" + included + "'", 0, 0), std::pair(value, 1));
   }
+}
+
+TEST_F(Cache, IsPassedOverByKernelsThatReadOtherFiles) {
+  const std::string helper = temporary_ / "helper.f90";
+  write_file(helper, "");
+  const auto fortran = [](const std::string& body, const std::string& command = "") {
+    return reads_other_files(body, Framework::fortran, command);
+  };
+  EXPECT_FALSE(fortran("use omp_lib\nUSE, Intrinsic :: iso_fortran_env\nuser = 1", "/bin/sh gfortran -O3 -lm -I."));
+  EXPECT_TRUE(fortran("use omp_lib; Use physics, only: g"));
+  EXPECT_TRUE(fortran("use :: physics"));
+  for (const std::string& more : {helper, std::string("@flags"), std::string("-L. -lmine")})
+    EXPECT_TRUE(fortran("", "gfortran " + more));
+  EXPECT_TRUE(reads_other_files("  # include<x.h>", Framework::opencl, ""));
+  EXPECT_TRUE(reads_other_files("", Framework::cuda, "--pre-include=x.h"));
+  EXPECT_FALSE(reads_other_files("use = 1;", Framework::cpp, ""));
 }
 
 }  // namespace

@@ -181,6 +181,17 @@ TEST_P(Detour, CarriesArgumentsToAnotherDeviceAndWarnsOfIt) {
   EXPECT_EQ(to_host(x), (std::vector{4, 4, 5}));
 }
 
+TEST_P(Detour, WarnsOnceOfAnArgumentOfAnotherAccelerator) {
+  const Kernel kernel = Kernel::from_text(Accelerator({.frameworks = {Framework::cpp}}), "[cpp]\nx[1] = x[0] + 1;");
+  const DeviceBuffer<int> x(accelerator(), 2);
+  for (const bool first : {true, false}) {
+    testing::internal::CaptureStderr();
+    kernel.launch({output("x", x)});
+    EXPECT_EQ(testing::internal::GetCapturedStderr().starts_with("parterre: warning: the argument \"x\""), first);
+  }
+  EXPECT_EQ(to_host(x), (std::vector{0, 1}));
+}
+
 RUN_ON_BACKENDS(Detour, Backend::opencl, Backend::cuda, Backend::hip);
 
 TEST(Kernel, GetsOpenmpAndOpenaccFromItsCommand) {
@@ -203,9 +214,52 @@ TEST(Kernel, NamesACompilerThatIsMissing) {
   EXPECT_ERROR(Kernel::from_text(host, "[cpp]").launch({}), "no-such-compiler", "PARTERRE_COMPILE_CPP");
 }
 
+TEST(Diff, ComparesAndRestoresTheDevicesCopyOfAMappedArray) {
+  const Accelerator host({.backend = Backend::host});
+  std::vector<int> y{1};
+  host.enter_data(y);
+  const auto set_to = [&](int value) {
+    return [&, value] {
+      host.queue().fill(host.mapped(y), value);
+      y[0] = -1;
+    };
+  };
+  EXPECT_EQ(diff(host, set_to(2), set_to(9), {output("y", y)}).outputs.at(0).absolute.value, 7);
+  const auto throwing = [&] {
+    set_to(5)();
+    throw std::runtime_error("planted");
+  };
+  EXPECT_THROW(diff(host, set_to(2), throwing, {output("y", y)}), std::runtime_error);
+  EXPECT_EQ(y[0], 1);
+  host.exit_data(y);
+  EXPECT_EQ(y[0], 1);
+}
+
+TEST(Kernel, HasArgumentsThatFollowOwnersAndCopySpansAndNumbers) {
+  const Accelerator host({.backend = Backend::host});
+  DeviceBuffer<int> a(host, 2);
+  DeviceBuffer<int> b(host, 1);
+  int copied = 1;
+  int followed = 10;
+  Arguments arguments{input("copied", copied), input("followed", std::cref(followed)), output("owner", b)};
+  for (const int k : {0, 1}) {
+    const DeviceSpan<int> part = a.subspan(k, 1);
+    arguments.push_back(output("part" + std::to_string(k), part));
+  }
+  b = DeviceBuffer<int>(host, 3);
+  copied = 2;
+  followed = 20;
+  Kernel::from_text(host, "[cpp]\npart0[0] = copied + followed; part1[0] = owner_size;")
+      .launch(arguments, {.threads = {300, 70000}});
+  std::vector<int> found(copied);
+  host.queue().read(found, a);
+  EXPECT_EQ(found, (std::vector{21, 3}));
+}
+
 TEST(Diff, ComparesCallablesFromTheSameStart) {
   constexpr double nan = std::numeric_limits<double>::quiet_NaN();
   constexpr long large = 1L << 62;
+  const Accelerator host({.backend = Backend::host});
   int calls = 0;
   Doubles state{1};
   Doubles reals(4);
@@ -219,7 +273,7 @@ TEST(Diff, ComparesCallablesFromTheSameStart) {
       ++calls;
     };
   };
-  const Diff found = diff(variant(false), variant(true),
+  const Diff found = diff(host, variant(false), variant(true),
                           {input("state", state), output("r", reals), output("n", integers), output("w", waves)});
   ASSERT_EQ(found.outputs.size(), 3);
   const auto summary = [](const OutputDiff& output) {
@@ -230,8 +284,8 @@ TEST(Diff, ComparesCallablesFromTheSameStart) {
   EXPECT_EQ(summary(found.outputs[2]), std::tuple(1, 5, 0));
   EXPECT_EQ(std::tuple(calls, state, reals), std::tuple(2, Doubles{1}, Doubles(4)));
 
-  EXPECT_ERROR(diff([] {}, [] {}, {input("r", reals)}), "nothing to compare");
-  EXPECT_ERROR(diff([] {}, [&] { reals.clear(); }, {output("r", reals)}), "changed the size", "\"r\"");
+  EXPECT_ERROR(diff(host, [] {}, [] {}, {input("r", reals)}), "nothing to compare");
+  EXPECT_ERROR(diff(host, [] {}, [&] { reals.clear(); }, {output("r", reals)}), "changed the size", "\"r\"");
 }
 
 }  // namespace

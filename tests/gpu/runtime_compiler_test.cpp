@@ -65,12 +65,16 @@ TEST_F(VendorCompilerTest, BuildsTheShippedJacobiKernel) {
 }
 
 TEST_F(VendorCompilerTest, TakesEveryKindOfConstantAndTheUsualFunctions) {
-  const std::vector<Constant> constants{
-      {"FAR", -std::numeric_limits<double>::infinity()}, {"TABLE", {0.1F, 0.2F}}, {"SIDE", 16}, {"BIG", ~0UL}};
+  const std::vector<Constant> constants{{"FAR", -std::numeric_limits<double>::infinity()},
+                                        {"TABLE", {0.1F, 0.2F}},
+                                        {"SIDE", 16},
+                                        {"BIG", ~0UL},
+                                        {"N", Index{100}}};
   const std::string text =
       "[cuda, hip]\n__shared__ double tile[SIDE];\ntile[threadIdx.x] = sqrt(TABLE[threadIdx.y]) + "
       "z.y;\n__syncthreads();\n"
-      "atomicAdd(&u(0, 0), fmax(tile[0], FAR));\nprintf(\"%lu\", BIG);";
+      "atomicAdd(&u(0, 0), fmax(tile[0], FAR));\nprintf(\"%llu\", BIG);\n"
+      "const int64_t n = min(u_size, N);\nconst uint32_t k = 1;\nu[n] = u[k] < M_PI ? INFINITY : NAN;";
   const NamedData complex{"z", false, {.kind = ArgumentData::Kind::scalar, .type = Number::complex64}};
   expect_code(source_of(text, {grid_argument("u", true), complex}, constants), "pt_kernel");
 }

@@ -22,8 +22,7 @@ TEST(Sections, ReadAlikeHoweverTheFileWasSavedOrTyped) {
            "note\r[cuda, hip]\ra;\r[cpp]\rb;\r",
            "\xEF\xBB\xBFnote\n\xEF\xBB\xBF[cuda, hip]\na;\n[cpp]\nb;\n",
            "caf\xE9\n[CUDA,Hip]\na;\n[C++]\nb;\n",
-           "[a note]\n  [ hip  cuda , ]\t\na;\n\t[\xC2\xA0"
-           "cpp ] // the CPU\nb;\n",
+           "[a note]\n  [ hip  cuda , ]\t\na;\n\t[\302\240cpp ] // the CPU\nb;\n",
        }) {
     EXPECT_EQ(outline(text), "cuda@3:a;\nhip@3:a;\ncpp@5:b;\n") << text;
   }

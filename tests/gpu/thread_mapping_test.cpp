@@ -131,5 +131,16 @@ TEST(LoopLaunch, KeepsThreadsBusyOnThinAndOddShapes) {
   }
 }
 
+TEST(Launch, FitsItsBlocksToTheLimits) {
+  const LaunchLimits nvidia;
+  const LaunchLimits amd{.max_grid = {~0U, ~0U, ~0U}, .max_threads_per_axis = ~0U};
+  EXPECT_EQ(detail::plan_launch({.threads = {300, 70000}}, nvidia).block, (Dim3{128, 2, 1}));
+  EXPECT_EQ(detail::plan_launch({.threads = {300, 2, 200000}}, nvidia).grid.z, 50000);
+  EXPECT_EQ(detail::plan_launch({.threads = {300, 70000}}, amd).grid, (Dim3{2, 70000, 1}));
+  EXPECT_EQ(detail::plan_launch({.threads = 4000000000}, amd).grid.x, 15625000);
+  EXPECT_ERROR(detail::plan_launch({.threads = 5000000000}, amd), "blocks along x");
+  EXPECT_EQ(detail::linear_grid(Index{1} << 23, {1024}, amd), (Dim3{2796203, 3, 1}));
+}
+
 }  // namespace
 }  // namespace parterre

@@ -11,9 +11,10 @@ namespace {
 namespace internal = parterre::detail;
 
 std::unique_ptr<internal::Compiler> compiler_with(const std::vector<std::string>& options) {
-  std::vector<std::string> command{
-      "c++",    "-std=c++20", "-O1",     "-I" SOURCE_DIR, "-I" SOURCE_DIR "/include",   "-include",
-      "math.h", "-include",   "stdio.h", "-include",      "tests/simulated/prelude.hpp"};
+  const std::string root = SOURCE_DIR;
+  std::vector<std::string> command{"c++", "-std=c++20", "-O1", "-I" + root, "-I" + root + "/include"};
+  for (const char* header : {"math.h", "stdio.h", "tests/simulated/prelude.hpp"})
+    command.insert(command.end(), {"-include", header});
   command.insert(command.end(), options.begin(), options.end());
   return internal::make_external_compiler(parterre::Framework::cpp, command);
 }

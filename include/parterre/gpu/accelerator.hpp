@@ -15,20 +15,28 @@ namespace detail {
 
 struct AcceleratorState;
 
+template <class T>
+concept DeviceMemory =
+    std::is_base_of_v<DeviceSpan<typename std::remove_cvref_t<T>::value_type>, std::remove_cvref_t<T>>;
+
 /// Contiguous host memory: a std::vector, std::array, std::span or C array.
 template <class T>
-concept HostArray = requires(T& array) {
+concept HostArray = !DeviceMemory<T> && requires(T& array) {
   { std::data(array) } -> std::convertible_to<const void*>;
   std::size(array);
 };
 
-template <HostArray T>
+template <class T>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<T&>()))>;
+
+/// It refers to elements that it does not own.
+template <class T>
+concept Span = requires { std::remove_cvref_t<T>::extent; } ||
+               std::is_same_v<std::remove_cvref_t<T>, DeviceSpan<typename std::remove_cvref_t<T>::value_type>>;
 
 /// One that outlives the call: a variable, or a span.
 template <class T>
-concept LastingHostArray =
-    HostArray<T> && (std::is_lvalue_reference_v<T> || requires { std::remove_cvref_t<T>::extent; });
+concept LastingHostArray = HostArray<T> && (std::is_lvalue_reference_v<T> || Span<T>);
 
 struct HostSpan {
   void* data = nullptr;

@@ -44,8 +44,8 @@ struct ArgumentState {
 
 }  // namespace detail
 
-/// Made by input() and output(). It refers to the variable that it was given, so after std::swap it stands for what
-/// that variable then holds. Scalars, and spans that are temporaries, are copied.
+/// Made by input() and output(). Numbers and spans are copied. For an owner of memory (an Array, a DeviceBuffer or a
+/// container) it refers to the variable, which must outlive it, and after std::swap stands for what that then holds.
 class Argument {
  public:
   explicit Argument(detail::ArgumentState state) : state_(std::move(state)) {}
@@ -67,12 +67,7 @@ ArgumentData describe_argument(const DeviceSpan<T>& span) {
   return {.kind = ArgumentData::Kind::buffer, .type = number_of<T>(), .device = erased(span)};
 }
 
-template <class T>
-concept DeviceMemory =
-    std::is_base_of_v<DeviceSpan<typename std::remove_cvref_t<T>::value_type>, std::remove_cvref_t<T>>;
-
 template <HostArray T>
-  requires(!DeviceMemory<T>)
 ArgumentData describe_argument(T& array) {
   return {.kind = ArgumentData::Kind::host_array,
           .type = number_of<std::remove_const_t<ElementOf<T>>>(),
@@ -84,22 +79,33 @@ concept Memory = DeviceMemory<T> || LastingHostArray<T>;
 
 template <Memory T>
 Argument memory_argument(std::string name, bool is_output, T&& memory) {
-  if constexpr (std::is_lvalue_reference_v<T>) {
+  if constexpr (std::is_lvalue_reference_v<T> && !Span<T>) {
     return Argument({std::move(name), is_output, [&memory] { return describe_argument(memory); }});
   } else {
     return Argument({std::move(name), is_output, [data = describe_argument(memory)] { return data; }});
   }
 }
 
+template <class T>
+ArgumentData describe_scalar(const T& value) {
+  ArgumentData data{.kind = ArgumentData::Kind::scalar, .type = number_of<std::remove_const_t<T>>()};
+  std::memcpy(data.scalar.data(), &value, sizeof(T));
+  return data;
+}
+
 }  // namespace detail
 
-/// A scalar.
+/// A number, as it is now.
 template <class T>
   requires detail::is_number<T>
 Argument input(std::string name, T value) {
-  detail::ArgumentData data{.kind = detail::ArgumentData::Kind::scalar, .type = detail::number_of<T>()};
-  std::memcpy(data.scalar.data(), &value, sizeof(T));
-  return Argument({std::move(name), false, [data] { return data; }});
+  return Argument({std::move(name), false, [value] { return detail::describe_scalar(value); }});
+}
+
+/// A number, as it is at each launch.
+template <class T>
+Argument input(std::string name, std::reference_wrapper<T> variable) {
+  return Argument({std::move(name), false, [variable] { return detail::describe_scalar(variable.get()); }});
 }
 
 /// A buffer, or a mapped host array, that the kernel only reads.

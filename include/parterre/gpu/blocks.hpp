@@ -81,8 +81,7 @@ class BlockThread {
 
 }  // namespace PT_COMPILER_NAMESPACE
 
-namespace detail {
-inline namespace PT_COMPILER_NAMESPACE {
+namespace detail::inline PT_COMPILER_NAMESPACE {
 
 template <class Shared, class Body>
 void run_block_thread(const void* body, const ThreadPlace& place, void* shared) {
@@ -109,8 +108,7 @@ __global__ void blocks_kernel(const Body body) {
 }
 #endif
 
-}  // namespace PT_COMPILER_NAMESPACE
-}  // namespace detail
+}  // namespace detail::inline PT_COMPILER_NAMESPACE
 
 inline namespace PT_COMPILER_NAMESPACE {
 

@@ -36,15 +36,17 @@ struct Diff {
 /// One line for each output, and one with the times.
 std::string to_string(const Diff& diff);
 
-// Both forms leave every argument as it was before. With a distributed array among the arguments they are collective:
-// its owned cells are compared under their global indices, and the times are those of the slowest rank.
+// Both forms leave every argument as it was before. On a Runtime's accelerator, or with a distributed array among the
+// arguments, they are collective: every rank gets the result for all ranks' elements, and the times of the slowest.
+// A distributed array's owned cells are compared, under their global indices.
 
 /// The kernels may belong to different accelerators; host arrays must be mapped on that of the first. Each runs twice,
 /// and its second run is timed.
 Diff diff(const Kernel& first, const Kernel& second, const Arguments& arguments, const LaunchOptions& options = {});
 
-/// `arguments` lists what the callables change, with output() for what is to be compared. Each runs once. A host array
-/// stands for the host's memory here, and accelerator.mapped(array) for the device's.
-Diff diff(const std::function<void()>& first, const std::function<void()>& second, const Arguments& arguments);
+/// `arguments` lists what the callables change, with output() for what is to be compared. Each runs once. Of a host
+/// array that is mapped on `accelerator`, the device's copy is compared.
+Diff diff(const Accelerator& accelerator, const std::function<void()>& first, const std::function<void()>& second,
+          const Arguments& arguments);
 
 }  // namespace parterre

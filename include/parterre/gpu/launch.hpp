@@ -22,6 +22,8 @@ struct LaunchLimits {
   unsigned warp_size = 32;
   /// How many threads run at once. A loop gives a thread several iterations only if that leaves enough threads.
   Index resident_threads = Index{132} * 2048;
+  /// Blocks times their threads, along any one axis.
+  Index max_threads_per_axis = Index{1} << 62;
 };
 
 /// What the threads of a block can share on every device that runs a PT_KERNEL.
