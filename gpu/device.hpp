@@ -56,6 +56,9 @@ struct DeviceBytes {
   std::size_t offset = 0;
 };
 
+/// On a back end with addresses.
+inline std::byte* address_of(DeviceBytes bytes) { return static_cast<std::byte*>(bytes.handle) + bytes.offset; }
+
 /// A region copy, and the memory that it runs between.
 struct BoundCopy {
   RegionCopy region;

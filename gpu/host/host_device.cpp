@@ -16,8 +16,6 @@ namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
-std::byte* address_of(DeviceBytes bytes) { return static_cast<std::byte*>(bytes.handle) + bytes.offset; }
-
 struct HostCopyTable final : CopyTable {
   std::vector<RegionCopy> regions;
 };
@@ -46,11 +44,11 @@ class HostQueue final : public DeviceQueue {
   void fill(MemoryHandle to, const Dims<Index>& counts, const StridedBytes& where,
             std::span<const std::byte> value) override {
     const RegionCopy repeat{counts, std::ssize(value), {.strides = Dims<Index>::filled(counts.size(), 0)}, where};
-    copy_on_host(merge_runs(repeat), value.data(), address_of({to}), threads_);
+    copy_on_host(merge_runs(repeat), value.data(), address_of(DeviceBytes{to}), threads_);
   }
 
   void copy(const RegionCopy& region, MemoryHandle from, MemoryHandle to) override {
-    copy_on_host(merge_runs(region), address_of({from}), address_of({to}), threads_);
+    copy_on_host(merge_runs(region), address_of(DeviceBytes{from}), address_of(DeviceBytes{to}), threads_);
   }
 
   void copy(const BoundCopy& one, const BoundCopy& other) override {
@@ -59,8 +57,8 @@ class HostQueue final : public DeviceQueue {
 
   void copy(const CopyTable& table, std::span<const MemoryHandle> buffers) override {
     for (const RegionCopy& region : static_cast<const HostCopyTable&>(table).regions) {
-      copy_on_host(region, address_of({buffers[region.from.buffer]}), address_of({buffers[region.to.buffer]}),
-                   threads_);
+      copy_on_host(region, address_of(DeviceBytes{buffers[region.from.buffer]}),
+                   address_of(DeviceBytes{buffers[region.to.buffer]}), threads_);
     }
   }
 
