@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 
-# On a machine with an AMD GPU, hipcc is the default compiler.
+# On a machine with an AMD GPU and no NVIDIA one, hipcc is the default compiler.
 if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT PARTERRE_CUDA STREQUAL "ON")
-  if(PARTERRE_HIP STREQUAL "ON" OR (EXISTS /dev/kfd AND (PARTERRE_HIP OR NOT DEFINED PARTERRE_HIP)))
+  if(PARTERRE_HIP STREQUAL "ON" OR
+     (EXISTS /dev/kfd AND NOT EXISTS /dev/nvidiactl AND (PARTERRE_HIP OR NOT DEFINED PARTERRE_HIP)))
     find_program(PARTERRE_HIPCC hipcc HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES bin)
     if(PARTERRE_HIPCC)
       set(CMAKE_CXX_COMPILER "${PARTERRE_HIPCC}")

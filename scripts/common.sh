@@ -33,7 +33,7 @@ install_packages() {
   ((EUID == 0)) || die "packages are missing; install them with: sudo apt-get install ${missing[*]}"
   say "installing ${missing[*]}"
   apt-get update -qq >&2 || say "could not refresh the package lists; trying those at hand"
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >&2 || [[ $optional ]]
 }
 
 # A compiler, CMake or MPI that is on the PATH already, from a cluster's modules for instance, is used as it is.

@@ -44,7 +44,7 @@ PT_DEVICE void pt_move_words(int word_bytes, int taken, PT_GLOBAL const char* fr
                              PT_GLOBAL char* to, const pt_long* to_at) {
   if (taken == 0) return;
   switch (word_bytes) {
-    case 16: PT_MOVE_WORDS(pt_word16) break;
+    case 16: PT_MOVE_WORDS(PT_WORD16) break;
     case 8: PT_MOVE_WORDS(pt_ulong) break;
     case 4: PT_MOVE_WORDS(unsigned int) break;
     case 2: PT_MOVE_WORDS(unsigned short) break;

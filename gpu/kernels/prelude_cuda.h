@@ -24,3 +24,11 @@ typedef unsigned long long pt_ulong;
 #else
 #define PT_BY_VALUE const
 #endif
+
+// Clang keeps an array of vectors in registers, but not an array of structs.
+#if defined(__HIP__)
+typedef unsigned long long pt_vector16 __attribute__((vector_size(16)));
+#define PT_WORD16 pt_vector16
+#else
+#define PT_WORD16 pt_word16
+#endif

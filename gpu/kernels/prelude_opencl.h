@@ -19,6 +19,7 @@ typedef unsigned long pt_ulong;
 #define PT_BLOCK_NUMBER ((pt_long)get_group_id(1) * (pt_long)get_num_groups(0) + (pt_long)get_group_id(0))
 #define PT_BLOCK_COUNT ((pt_long)get_num_groups(1) * (pt_long)get_num_groups(0))
 #define PT_BY_VALUE const
+#define PT_WORD16 ulong2
 
 // A buffer can reach a kernel only as an argument of its own. There are pt_buffers_per_launch of them.
 #define PT_FOUR_BUFFERS(b) __global char *b##0, __global char *b##1, __global char *b##2, __global char *b##3
