@@ -33,9 +33,10 @@ if(PARTERRE_GPU_VENDOR STREQUAL "hip")
     set(CMAKE_HIP_ARCHITECTURES "${parterre_agents}" CACHE STRING "The AMD GPUs to build for")
   endif()
   set(PARTERRE_DEVICE_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}" CACHE INTERNAL "")
-  # Without these hipcc looks for GPUs at each link.
-  list(TRANSFORM CMAKE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE parterre_hip_link_options)
-  add_link_options(${parterre_hip_link_options})
+  # Without these hipcc looks for GPUs at each call.
+  list(TRANSFORM CMAKE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE parterre_hip_options)
+  add_compile_options(${parterre_hip_options} -Wno-unused-command-line-argument)
+  add_link_options(${parterre_hip_options})
   message(STATUS "Parterre has HIP for ${CMAKE_HIP_ARCHITECTURES}")
 elseif(PARTERRE_HIP AND NOT PARTERRE_HIP STREQUAL "AUTO")
   message(FATAL_ERROR "PARTERRE_HIP is on, but ${parterre_no_hip}")

@@ -55,6 +55,7 @@ install_build_packages() {
   install_packages --optional "${packages[@]}"
 }
 
+install_lint_packages() { install_packages git clang-format-19 clang-tidy-19 shellcheck python3-venv; }
 install_hip_packages() { install_packages hipcc libamdhip64-dev rocm-device-libs librocprim-dev libomp-15-dev; }
 
 nvidia_gpu_count() {
