@@ -91,7 +91,6 @@ ArgumentData describe_array(const ArrayState& array, Number type) {
   Index outer = data.device.size;
   for (int d = 0; d < layout.acc.size(); outer = layout.acc[d++]) {
     data.shape.stored.push_back(data.device.size > 0 ? outer / layout.acc[d] : 0);
-    if (data.device.size == 0) data.shape.owned[d] = {};
   }
   return data;
 }

@@ -106,12 +106,9 @@ BackendChoice choose_backend(Backend requested) {
 }
 
 std::vector<DeviceInfo> devices_of(Backend backend) {
-  return backend == Backend::host ? std::vector{whole_host()} : list_backend(backend).value_or(DeviceList{}).devices;
-}
-
-DeviceInfo whole_host() {
+  if (backend != Backend::host) return list_backend(backend).value_or(DeviceList{}).devices;
   const auto requested = requested_thread_count();
-  return describe_host(requested ? *requested : static_cast<int>(Topology(false).binding().size()));
+  return {describe_host(requested ? *requested : static_cast<int>(Topology(false).binding().size()))};
 }
 
 std::shared_ptr<Device> open_device(const DeviceInfo& info, std::shared_ptr<CompileCache> cache) {
@@ -140,10 +137,9 @@ double cycles_per_second(const DeviceInfo& info) {
 
 std::vector<DeviceDescription> list_devices() {
   std::vector<DeviceDescription> devices;
-  for (const Backend backend : detail::device_backends) {
+  for (const Backend backend : {Backend::cuda, Backend::hip, Backend::opencl, Backend::host}) {
     for (const detail::DeviceInfo& info : detail::devices_of(backend)) devices.push_back(detail::describe_device(info));
   }
-  devices.push_back(detail::describe_device(detail::whole_host()));
   return devices;
 }
 

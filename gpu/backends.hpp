@@ -19,11 +19,9 @@ struct BackendChoice {
 /// Resolves Backend::automatic. Throws if the requested back end is not built in or has no device.
 BackendChoice choose_backend(Backend requested);
 
-/// None if the back end is not built in. The host is as whole_host() gives it.
+/// None if the back end is not built in. The host has all the CPUs that this process may use, unless OMP_NUM_THREADS
+/// is set.
 std::vector<DeviceInfo> devices_of(Backend backend);
-
-/// The host with all the CPUs that this process may use, unless OMP_NUM_THREADS is set.
-DeviceInfo whole_host();
 
 std::shared_ptr<Device> open_device(const DeviceInfo& info, std::shared_ptr<CompileCache> cache);
 

@@ -11,7 +11,7 @@ namespace {
 std::vector<DeviceInfo> home_devices(Backend requested, const std::vector<Framework>& listed) {
   if (requested != Backend::automatic || listed.empty()) {
     BackendChoice choice = choose_backend(requested);
-    return choice.backend == Backend::host ? std::vector{whole_host()} : std::move(choice.devices);
+    return choice.backend == Backend::host ? devices_of(Backend::host) : std::move(choice.devices);
   }
   for (const Framework framework : listed) {
     if (auto devices = devices_of(backend_of(framework)); !devices.empty()) return devices;
