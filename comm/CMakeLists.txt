@@ -1,6 +1,6 @@
 parterre_layer(comm
-  agreement.cpp attendance.cpp communicator.cpp exchanger.cpp host_mover.cpp job.cpp lifetime.cpp transfer.cpp
-  transport.cpp)
+  agreement.cpp attendance.cpp communicator.cpp exchanger.cpp job.cpp lifetime.cpp record_operation.cpp
+  transfer.cpp transport.cpp)
 target_link_libraries(parterre_comm
   PUBLIC parterre_templates parterre_gpu Parterre::mpi
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

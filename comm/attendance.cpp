@@ -1,5 +1,6 @@
 #include "comm/attendance.hpp"
 
+#include <array>
 #include <parterre/message.hpp>
 #include <utility>
 
@@ -7,6 +8,8 @@
 
 namespace parterre::detail {
 namespace {
+
+constexpr int invitation_tag = 1;
 
 MPI_Comm duplicate(MPI_Comm parent) {
   MPI_Comm copy = MPI_COMM_NULL;
@@ -44,11 +47,37 @@ void Attendance::check_predecessor() {
   if (!all_complete({&receive_, 1}) || incoming_.collectives >= collectives_) return;
   if (!stranded_since_) stranded_since_ = Clock::now();
   if (Clock::now() - *stranded_since_ < failure_grace) return;
-  const char* const error = incoming_.latest_error.data();
+  report_departure(incoming_);
+}
+
+void Attendance::report_departure(const Notice& notice) {
+  const char* const error = notice.latest_error.data();
   abort_job(concat("left the job while other ranks wait for it in a collective call",
                    *error != '\0' ? concat(", after this error: ", error)
                                   : "; every rank must make the same calls, or end the job with runtime.abort()"),
-            incoming_.world_rank);
+            notice.world_rank);
+}
+
+void Attendance::invite(int next, int previous, std::uint64_t token) {
+  std::uint64_t received = 0;
+  std::array<MPI_Request, 2> requests{};
+  check_mpi(MPI_Irecv(&received, 1, MPI_UINT64_T, previous, invitation_tag, control_, &requests.front()),
+            "post a receive");
+  check_mpi(MPI_Isend(&token, 1, MPI_UINT64_T, next, invitation_tag, control_, &requests.back()), "send a message");
+  while (!all_complete(requests)) check_predecessor();
+  if (received != token) {
+    abort_job(concat("this rank and rank ", previous,
+                     " of its runtime start collective calls on different sections of nodes; "
+                     "ranks that share two sections must use them in the same order"));
+  }
+}
+
+void Attendance::check_invitations() {
+  int invited = 0;
+  MPI_Iprobe(MPI_ANY_SOURCE, invitation_tag, control_, &invited, MPI_STATUS_IGNORE);
+  if (invited == 0) return;
+  if (!invited_since_) invited_since_ = Clock::now();
+  if (Clock::now() - *invited_since_ >= failure_grace) report_departure(outgoing_);
 }
 
 void Attendance::adopt(std::vector<MPI_Request> requests, std::shared_ptr<void> memory) {
@@ -71,6 +100,7 @@ void Attendance::leave(bool by_exception) {
 
 bool Attendance::try_close() {
   check_predecessor();
+  check_invitations();
   reap_adopted();
   if (!all_complete(farewell_) || !predecessor_has_left() || stranded_since_ || !adopted_.empty()) return false;
   MPI_Comm_free(&work_);

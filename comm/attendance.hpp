@@ -39,6 +39,10 @@ class Attendance {
   /// Ends the job if this rank waits for a predecessor that will never come.
   void check_predecessor();
 
+  /// For the members of a new communicator, before the blocking call that makes it. Each sends the `next` one a token
+  /// and waits for that of the `previous` one. A rank that has left ends the job when it finds a token.
+  void invite(int next, int previous, std::uint64_t token);
+
   /// Keeps `memory` alive until `requests` complete.
   void adopt(std::vector<MPI_Request> requests, std::shared_ptr<void> memory);
 
@@ -66,6 +70,8 @@ class Attendance {
   };
 
   void reap_adopted();
+  void check_invitations();
+  [[noreturn]] static void report_departure(const Notice& notice);
 
   MPI_Comm work_ = MPI_COMM_NULL;
   MPI_Comm control_ = MPI_COMM_NULL;
@@ -77,6 +83,7 @@ class Attendance {
   std::vector<MPI_Request> farewell_;
   std::vector<Adopted> adopted_;
   std::optional<Clock::time_point> stranded_since_;
+  std::optional<Clock::time_point> invited_since_;
   bool left_ = false;
   bool by_exception_ = false;
 };

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int exchange_tag = 1;
 constexpr int reduction_tag = 2;
+constexpr int creation_tag = 3;
 constexpr int polls_per_attendance_check = 256;
 
 template <class Byte, class Visit>
@@ -39,7 +40,38 @@ std::vector<std::string> gather_texts(const std::string& text, MPI_Comm among) {
   return texts;
 }
 
+/// Lives until the end of the expression that duplicates it.
+class Subset {
+ public:
+  Subset(Attendance& parent, int rank, const Members& members) {
+    const int node = members.node_of(rank);
+    const int size = members.size();
+    parent.invite(members.rank_of((node + 1) % size), members.rank_of((node + size - 1) % size), members.fingerprint());
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Group chosen = MPI_GROUP_NULL;
+    MPI_Comm_group(parent.communicator(), &all);
+    check_mpi(MPI_Group_incl(all, size, members.ranks().data(), &chosen), "choose nodes");
+    check_mpi(MPI_Comm_create_group(parent.communicator(), chosen, creation_tag, &communicator_),
+              "create a communicator");
+    MPI_Group_free(&chosen);
+    MPI_Group_free(&all);
+  }
+  Subset(const Subset&) = delete;
+  Subset& operator=(const Subset&) = delete;
+  ~Subset() { MPI_Comm_free(&communicator_); }
+
+  [[nodiscard]] MPI_Comm get() const { return communicator_; }
+
+ private:
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+};
+
 }  // namespace
+
+Communicator::Communicator(Communicator& parent, const Members& members)
+    : Communicator(Subset(*parent.attendance_, parent.rank_, members).get()) {
+  max_message_bytes_ = parent.max_message_bytes_;
+}
 
 Communicator::Communicator(MPI_Comm parent) : attendance_(open_attendance(parent)) {
   MPI_Comm_rank(attendance_->communicator(), &rank_);
@@ -125,13 +157,79 @@ void Communicator::all_reduce(std::span<std::byte> value, FunctionRef<void(void*
   if (paired) send_and_receive(value, rank_ + 1, {}, MPI_PROC_NULL);
 }
 
-void Communicator::broadcast(std::span<std::byte> bytes, int root) {
+void Communicator::post_broadcast(std::span<std::byte> bytes, int root, std::vector<MPI_Request>& requests) {
   begin_exchange();
   for_each_piece(bytes, max_message_bytes_, [&](std::byte* piece, int count) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    check_mpi(MPI_Ibcast(piece, count, MPI_BYTE, root, attendance_->communicator(), &request), "start a broadcast");
-    wait({&request, 1});
+    check_mpi(MPI_Ibcast(piece, count, MPI_BYTE, root, attendance_->communicator(), &requests.emplace_back()),
+              "start a broadcast");
   });
+}
+
+void Communicator::post_all_reduce(std::span<std::byte> records, const RecordOperation& operation,
+                                   std::vector<MPI_Request>& requests) {
+  begin_exchange();
+  const std::size_t each = operation.record_bytes();
+  for_each_piece(records, std::max<std::size_t>(max_message_bytes_ / each, 1) * each, [&](std::byte* piece, int bytes) {
+    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, piece, static_cast<int>(bytes / each), operation.type(), operation.op(),
+                             attendance_->communicator(), &requests.emplace_back()),
+              "start a reduction");
+  });
+}
+
+void Communicator::run_collective(FunctionRef<int(MPI_Request*)> start) {
+  begin_exchange();
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(start(&request), "start a collective");
+  wait({&request, 1});
+}
+
+void Communicator::broadcast(std::span<std::byte> bytes, int root) {
+  for_each_piece(bytes, max_message_bytes_, [&](std::byte* piece, int count) {
+    run_collective([&](MPI_Request* request) {
+      return MPI_Ibcast(piece, count, MPI_BYTE, root, attendance_->communicator(), request);
+    });
+  });
+}
+
+void Communicator::broadcast_device_bytes(std::span<std::byte> bytes, int root) {
+  for_each_piece(bytes, max_message_bytes_, [&](std::byte* piece, int count) {
+    check_mpi(MPI_Bcast(piece, count, MPI_BYTE, root, attendance_->communicator()), "broadcast");
+  });
+}
+
+std::vector<std::byte> Communicator::all_gather(std::span<const std::byte> bytes) {
+  std::vector<std::byte> all(bytes.size() * size_);
+  const auto count = static_cast<int>(bytes.size());
+  run_collective([&](MPI_Request* request) {
+    return MPI_Iallgather(bytes.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, attendance_->communicator(),
+                          request);
+  });
+  return all;
+}
+
+std::vector<Index> Communicator::all_to_all(std::span<const Index> numbers) {
+  std::vector<Index> received(size_);
+  run_collective([&](MPI_Request* request) {
+    return MPI_Ialltoall(numbers.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, attendance_->communicator(),
+                         request);
+  });
+  return received;
+}
+
+void Communicator::sum(std::span<Index> numbers) {
+  all_reduce(std::as_writable_bytes(numbers), [&](void* earlier, const void* later) {
+    for (std::size_t k = 0; k < numbers.size(); ++k)
+      static_cast<Index*>(earlier)[k] += static_cast<const Index*>(later)[k];
+  });
+}
+
+void Communicator::exclusive_sum(std::span<Index> numbers) {
+  const std::vector<Index> own(numbers.begin(), numbers.end());
+  run_collective([&](MPI_Request* request) {
+    return MPI_Iexscan(own.data(), numbers.data(), static_cast<int>(own.size()), MPI_INT64_T, MPI_SUM,
+                       attendance_->communicator(), request);
+  });
+  if (rank_ == 0) std::ranges::fill(numbers, 0);
 }
 
 void Communicator::broadcast(std::string& text, int root) {

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "comm/attendance.hpp"
+#include "comm/record_operation.hpp"
+#include "templates/members.hpp"
 
 namespace parterre::detail {
 
@@ -21,6 +23,8 @@ class Communicator {
  public:
   /// Collective.
   explicit Communicator(MPI_Comm parent);
+  /// Collective over `members`, which are ranks of `parent`, and over them only.
+  Communicator(Communicator& parent, const Members& members);
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator();
@@ -50,12 +54,29 @@ class Communicator {
   void all_reduce(std::span<std::byte> value, FunctionRef<void(void*, const void*)> combine);
   void broadcast(std::span<std::byte> bytes, int root);
   void broadcast(std::string& text, int root);
+  /// For memory that only MPI's blocking collectives take. Every rank must be known to have arrived.
+  void broadcast_device_bytes(std::span<std::byte> bytes, int root);
   void barrier();
+  /// Each rank's bytes, which are equally many, in rank order.
+  std::vector<std::byte> all_gather(std::span<const std::byte> bytes);
+  /// From one number for each rank, the one from each.
+  std::vector<Index> all_to_all(std::span<const Index> numbers);
+  /// Replaces each number by its sum over all ranks.
+  void sum(std::span<Index> numbers);
+  /// The same over the ranks before this one.
+  void exclusive_sum(std::span<Index> numbers);
   std::vector<std::string> all_gather(const std::string& text);
   /// The texts of the ranks that share this rank's memory, in rank order.
   std::vector<std::string> all_gather_on_host(const std::string& text);
 
+  // These start a collective, in place, and append its requests.
+  void post_broadcast(std::span<std::byte> bytes, int root, std::vector<MPI_Request>& requests);
+  void post_all_reduce(std::span<std::byte> records, const RecordOperation& operation,
+                       std::vector<MPI_Request>& requests);
+
  private:
+  /// `start(request)` returns MPI's status.
+  void run_collective(FunctionRef<int(MPI_Request*)> start);
   void send_and_receive(std::span<const std::byte> outgoing, int to, std::span<std::byte> incoming, int from);
 
   std::shared_ptr<Attendance> attendance_;

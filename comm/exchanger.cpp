@@ -1,37 +1,40 @@
 #include "comm/exchanger.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace parterre::detail {
 
-Exchanger::Exchanger(Communicator& communicator, Device& device, DeviceQueue& queue, Transport transport)
-    : communicator_(&communicator),
-      device_(&device),
-      queue_(&queue),
-      unpack_queue_(device.make_queue()),
-      staged_(transport == Transport::staged) {}
+Exchanger::Exchanger(Device& device, DeviceQueue& queue, Transport transport)
+    : device_(&device), queue_(&queue), unpack_queue_(device.make_queue()), staged_(transport == Transport::staged) {}
+
+std::unique_ptr<Flight> Exchanger::take_flight(std::size_t device_bytes, std::size_t host_bytes) {
+  // The one that has to grow least, and of those the smallest.
+  auto flight = flights_.take([&](const Flight& idle) {
+    const std::size_t held = idle.on_device.size() + idle.on_host.size();
+    return std::pair(std::max(idle.on_device.size(), device_bytes) + std::max(idle.on_host.size(), host_bytes) - held,
+                     held);
+  });
+  flight->on_device.reserve(*device_, device_bytes);
+  flight->on_host.reserve(*device_, host_bytes, MemoryKind::pinned);
+  flight->requests.clear();
+  return flight;
+}
 
 std::unique_ptr<Flight> Exchanger::take_flight(const Transfer& transfer) {
-  const std::size_t needed = transfer.buffer_bytes;
-  // The smallest buffer that is large enough, else the one that has to grow least.
-  auto flight = flights_.take([&](const Flight& idle) {
-    const std::size_t held = idle.on_device.size();
-    return held >= needed ? std::pair(false, held - needed) : std::pair(true, needed - held);
-  });
-  flight->on_device.reserve(*device_, needed);
-  if (staged_) flight->on_host.reserve(*device_, needed, MemoryKind::pinned);
-  return flight;
+  return take_flight(transfer.buffer_bytes, staged_ ? transfer.message_bytes : 0);
 }
 
 void Exchanger::reserve(const Transfer& transfer) { flights_.give_back(take_flight(transfer)); }
 
-std::unique_ptr<Flight> Exchanger::start(std::shared_ptr<const Transfer> transfer, std::size_t operand_count,
+std::unique_ptr<Flight> Exchanger::start(Communicator& communicator, std::shared_ptr<const Transfer> transfer,
+                                         std::size_t operand_count,
                                          FunctionRef<std::shared_ptr<const Buffer>(std::size_t)> operand) {
-  communicator_->begin_exchange();
+  communicator.begin_exchange();
   auto flight = take_flight(*transfer);
+  flight->communicator = &communicator;
   flight->transfer = std::move(transfer);
   const Transfer& plan = *flight->transfer;
-  flight->requests.clear();
   flight->handles.assign(1, flight->on_device.handle());
   for (std::size_t k = 0; k < operand_count; ++k) {
     flight->operands.push_back(operand(k));
@@ -48,25 +51,37 @@ std::unique_ptr<Flight> Exchanger::start(std::shared_ptr<const Transfer> transfe
 
   std::byte* const buffer = (staged_ ? flight->on_host : flight->on_device).address();
   for (const Message& message : plan.receives) {
-    communicator_->post_receive({buffer + message.offset, message.bytes}, message.peer, flight->requests);
+    communicator.post_receive({buffer + message.offset, message.bytes}, message.peer, flight->requests);
   }
   for (const Message& message : plan.sends) {
-    communicator_->post_send({buffer + message.offset, message.bytes}, message.peer, flight->requests);
+    communicator.post_send({buffer + message.offset, message.bytes}, message.peer, flight->requests);
   }
   return flight;
 }
 
-void Exchanger::finish(std::unique_ptr<Flight> flight) {
-  const Transfer& plan = *flight->transfer;
-  if (plan.has_messages()) communicator_->wait(flight->requests);
-  if (!plan.receives.empty()) {
-    if (staged_) {
-      unpack_queue_->upload(flight->on_device.at(plan.send_bytes), flight->on_host.address() + plan.send_bytes,
-                            plan.buffer_bytes - plan.send_bytes);
-    }
-    unpack_queue_->copy(*plan.unpack, flight->handles);
-    queue_->order_after(*unpack_queue_);
+std::unique_ptr<Flight> Exchanger::start_on_host(Communicator& communicator, std::size_t bytes) {
+  auto flight = take_flight(0, bytes);
+  flight->communicator = &communicator;
+  queue_->finish();  // the buffer's last upload is over
+  return flight;
+}
+
+void Exchanger::unpack(Flight& flight) {
+  const Transfer& plan = *flight.transfer;
+  if (plan.unpack.empty()) return;
+  DeviceQueue& queue = plan.delivery == Delivery::beside_queue ? *unpack_queue_ : *queue_;
+  if (staged_ && !plan.receives.empty()) {
+    queue.upload(flight.on_device.at(plan.send_bytes), flight.on_host.address() + plan.send_bytes,
+                 plan.message_bytes - plan.send_bytes);
   }
+  for (const auto& table : plan.unpack) queue.copy(*table, flight.handles);
+  if (&queue != queue_) queue_->order_after(queue);
+}
+
+void Exchanger::finish(std::unique_ptr<Flight> flight) {
+  if (!flight->requests.empty()) flight->communicator->wait(flight->requests);
+  if (flight->transfer) unpack(*flight);
+  if (flight->deliver) std::exchange(flight->deliver, nullptr)(*flight);
   flight->operands.clear();
   flight->transfer.reset();
   flights_.give_back(std::move(flight));
@@ -74,8 +89,9 @@ void Exchanger::finish(std::unique_ptr<Flight> flight) {
 
 void Exchanger::abandon(std::unique_ptr<Flight> flight) {
   flight->operands.clear();
+  Communicator& communicator = *flight->communicator;
   auto requests = std::move(flight->requests);
-  communicator_->abandon(std::move(requests), std::move(flight));
+  communicator.abandon(std::move(requests), std::move(flight));
 }
 
 }  // namespace parterre::detail

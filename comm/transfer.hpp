@@ -22,6 +22,19 @@ struct TransferPart {
   TransferPlan plan;
   Operand from;
   Operand to;
+  /// Of the elements, where they are negated or added.
+  Number number = Number::u8;
+};
+
+enum class Delivery : std::uint8_t {
+  /// Destinations are written beside the work that was queued since the start.
+  beside_queue,
+  in_order,
+  /// In order, and only at the end, so that destinations may overlap sources.
+  deferred,
+  /// In order, by adding to destinations, which may overlap each other: the rank's own regions first, then peer by
+  /// peer.
+  added,
 };
 
 /// A run of bytes in the exchange buffer.
@@ -31,23 +44,27 @@ struct Message {
   std::size_t bytes;
 };
 
-/// All parts share one message per peer. The exchange buffer holds what is sent, then what is received. In the copy
-/// tables it is buffer 0, and operand k is buffer k + 1. Nothing here is tied to particular arrays.
+/// All parts share one message per peer. The exchange buffer holds what is sent, then what is received, then the rank's
+/// deferred copies to itself. In the copy tables it is buffer 0, and operand k is buffer k + 1. Nothing here is tied to
+/// particular arrays.
 struct Transfer {
+  Delivery delivery = Delivery::in_order;
   std::vector<Message> sends;
   std::vector<Message> receives;
   std::size_t send_bytes = 0;
+  std::size_t message_bytes = 0;
   std::size_t buffer_bytes = 0;
-  /// Also holds the rank's copies to itself.
+  /// Also holds the rank's direct copies to itself.
   std::unique_ptr<CopyTable> pack;
-  std::unique_ptr<CopyTable> unpack;
+  /// One, unless destinations overlap.
+  std::vector<std::unique_ptr<CopyTable>> unpack;
 
-  [[nodiscard]] bool has_messages() const { return buffer_bytes > 0; }
+  [[nodiscard]] bool has_messages() const { return message_bytes > 0; }
 };
 
-Transfer compile_transfer(std::span<const TransferPart> parts, Device& device, DeviceQueue& queue);
+Transfer compile_transfer(std::span<const TransferPart> parts, Delivery delivery, Device& device, DeviceQueue& queue);
 
-RegionCopy make_copy(const Box& box, Index element_bytes, const Placed& from, const Placed& to, int from_buffer = 0,
-                     int to_buffer = 0);
+/// The copies between two placements of a patch: one, unless that would have too many dimensions.
+std::vector<RegionCopy> make_copies(const Patch& patch, Index element_bytes, const Placed& from, const Placed& to);
 
 }  // namespace parterre::detail

@@ -1,44 +1,64 @@
 #include <parterre/core/array_argument.hpp>
 
-#include "comm/agreement.hpp"
 #include "comm/job.hpp"
 #include "core/array_state.hpp"
+#include "core/boundary.hpp"
 #include "gpu/host/system.hpp"
+#include "templates/alignment.hpp"
+#include "templates/fingerprint.hpp"
 #include "templates/section.hpp"
 #include "templates/sides.hpp"
 
 namespace parterre::detail {
 namespace {
 
-void check_host_room(double bytes, std::size_t ranks) {
+/// `bytes_on(node)` is what each member that shares this host needs.
+void check_host_room(const ArrayState& array, FunctionRef<double(int)> bytes_on) {
+  double bytes = 0;
+  Index ranks = 0;
+  for (const int rank : array.context().host_ranks) {
+    const int node = array.group().members().node_of(rank);
+    if (node == no_node) continue;
+    bytes += bytes_on(node);
+    ++ranks;
+  }
   if (const auto shortage = host_shortage(bytes)) {
-    fail(Error::Kind::out_of_memory, "it takes ", describe_bytes(bytes), " for the ",
-         counted(static_cast<Index>(ranks), "rank"), " on ", *shortage);
+    fail(Error::Kind::out_of_memory, "it takes ", describe_bytes(bytes), " for the ", counted(ranks, "rank"), " on ",
+         *shortage);
   }
 }
 
-Layout layout_on(int rank, const ArrayState& array, Index element_bytes) {
-  return make_layout(array.owner->distribution.owned_box(rank), array.shadow, element_bytes,
-                     array.context().device->info().row_alignment);
-}
-
-void allocate(ArrayState& array, Index element_bytes) {
-  Context& context = array.context();
+void allocate(ArrayState& array, Index alignment) {
+  Device& device = *array.context().device;
+  const auto layout_on = [&](int node) {
+    return make_layout(array.distribution(), node, array.shadow, array.element.bytes, alignment);
+  };
   try {
-    array.layout = layout_on(context.communicator.rank(), array, element_bytes);
-    if (!context.device->info().is_gpu) {
-      double bytes = 0;
-      for (const int rank : context.host_ranks)
-        bytes += static_cast<double>(layout_on(rank, array, element_bytes).bytes);
-      check_host_room(bytes, context.host_ranks.size());
+    array.layout = layout_on(array.group().node());
+    if (!device.info().is_gpu && array.group().has_this_rank()) {
+      check_host_room(array, [&](int node) { return static_cast<double>(layout_on(node).bytes); });
     }
-    array.storage = std::make_shared<Buffer>(*context.device, array.layout.bytes);
+    array.storage = std::make_shared<Buffer>(device, array.layout.bytes);
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::out_of_memory) throw;
     fail(error.kind(), array.label, " (", join(extents_of(*array.owner), "x"), " elements of ",
-         counted(element_bytes, "byte"), ") is too big: ", error.what(), "; use a smaller size or more ",
-         context.device->info().is_gpu ? "GPUs" : "hosts");
+         counted(array.element.bytes, "byte"), ") is too big: ", error.what(), "; use a smaller size or more ",
+         device.info().is_gpu ? "GPUs" : "hosts");
   }
+  array.fingerprint = fingerprint_of(array.distribution().fingerprint(), array.group().members().fingerprint(),
+                                     array.shadow, array.element.bytes, alignment == 1 ? 1 : 0);
+}
+
+SideWidths checked_shadow(const ArrayState& array, const Widths& option) {
+  const SideWidths shadow =
+      checked_widths(option, SideWidths::filled(array.distribution().dimensions(), 0), 0, ".shadow", array.label);
+  for (int d = 0; d < shadow.size(); ++d) {
+    if (array.distribution().axis(d).is_cyclic() && shadow[d] != 0 && !is_full(shadow[d])) {
+      misuse(array.label, " has a finite shadow in dimension ", d,
+             ", which is cyclic; use 0 or pt::full_shadow there, or a contiguous format such as block()");
+    }
+  }
+  return shadow;
 }
 
 ErasedSpan stored_cells(const ArrayState& array) {
@@ -46,27 +66,53 @@ ErasedSpan stored_cells(const ArrayState& array) {
   return {array.storage, layout.element_bytes, layout.lead, layout.bytes / layout.element_bytes - layout.lead};
 }
 
-Share share_of(const ArrayState& array) { return {&array.owner->distribution, &array.layout, array.storage->handle()}; }
+void check_stored_contiguously(const ArrayState& array, std::string_view user, std::string_view fix) {
+  for (int d = 0; d < array.shadow.size(); ++d) {
+    if (array.distribution().axis(d).is_cyclic() && !is_full(array.shadow[d])) {
+      misuse(user, " cannot index ", array.label, ", because its dimension ", d, " is cyclic; ", fix);
+    }
+  }
+}
 
 }  // namespace
 
-std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> owner, std::size_t element_bytes,
+std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> grid, int dimensions, const ElementType& element,
                                        const ArrayOptions& options) {
-  auto array = std::make_shared<ArrayState>(
-      ArrayState{std::move(owner), options.name,
-                 options.name.empty() ? "an unnamed array" : concat("array \"", options.name, '"')});
+  std::shared_ptr<ArrayState> array(
+      new ArrayState{std::move(grid), element, options.name,
+                     options.name.empty() ? "an unnamed array" : concat("array \"", options.name, '"')},
+      [](ArrayState* state) {
+        state->context().one_sided.forget(state->id);
+        delete state;
+      });
   Context& context = array->context();
-  agree(context.communicator, "arguments to Array", [&] {
-    const int dimensions = array->owner->distribution.dimensions();
-    array->shadow = checked_widths(options.shadow, SideWidths::filled(dimensions, 0), 0, ".shadow", array->label);
+  array->group().agree("arguments to Array", [&] {
+    Distribution own = align_with(array->distribution(),
+                                  {dimensions, options.extents, options.align, options.lower_bounds}, array->label);
+    if (own.fingerprint() != array->distribution().fingerprint()) {
+      array->owner = std::make_shared<TemplateState>(TemplateState{array->owner->nodes, std::move(own)});
+    }
+    array->shadow = checked_shadow(*array, options.shadow);
     array->boundary =
         per_dimension(options.boundary, SideBoundaries::filled(dimensions, {}), ".boundary", array->label);
-    allocate(*array, static_cast<Index>(element_bytes));
-    return mix(mix(array->owner->distribution.fingerprint(), element_bytes),
-               fingerprint(Halo{array->shadow, array->boundary}));
+    const Halo halo{array->shadow, checked_kinds(*array, array->boundary)};
+    allocate(*array, context.device->info().row_alignment);
+    return mix(array->fingerprint, fingerprint(halo));
   });
+  array->id = context.one_sided.enrol(array);
   if (array->layout.bytes > 0) or_abort([&] { context.queue->zero(array->storage->at(), array->layout.bytes); });
   return array;
+}
+
+ErasedSection make_scratch(const std::shared_ptr<Context>& context, Group& group, Distribution distribution,
+                           const ElementType& element) {
+  const Box bounds = distribution.bounds();
+  auto owner = std::make_shared<TemplateState>(
+      TemplateState{{context, &group, {group.members().size()}}, std::move(distribution)});
+  auto array = std::make_shared<ArrayState>(
+      ArrayState{std::move(owner), element, "", "a work array", SideWidths::filled(bounds.size(), 0)});
+  allocate(*array, 1);
+  return {std::move(array), bounds};
 }
 
 const std::shared_ptr<ArrayState>& checked(const std::shared_ptr<ArrayState>& state) {
@@ -78,16 +124,30 @@ const std::shared_ptr<TemplateState>& template_of(const ArrayState& array) { ret
 const std::string& name_of(const ArrayState& array) { return array.name; }
 const SideWidths& shadow_of(const ArrayState& array) { return array.shadow; }
 const SideBoundaries& boundary_of(const ArrayState& array) { return array.boundary; }
+const SlotMap* slot_maps_of(const ArrayState& array) { return array.layout.slots.begin(); }
+
+ErasedView slot_view_of(const ArrayState& array) {
+  return {address_of(stored_cells(array)), array.layout.gtol, array.layout.acc};
+}
 
 ErasedView view_of(const ArrayState& array) {
-  const Layout& layout = array.layout;
-  return {address_of(stored_cells(array)), layout.gtol, layout.acc};
+  check_stored_contiguously(array, "view()", "use general_view()");
+  return slot_view_of(array);
 }
 
 ArgumentData describe_array(const ArrayState& array, Number type) {
+  check_stored_contiguously(array, "a Kernel or diff", "gmove it to an array with a contiguous format");
   const Layout& layout = array.layout;
+  const Distribution& distribution = array.distribution();
+  const int node = array.group().node();
+  Box owned = Box::filled(distribution.dimensions(), {});
+  for (int d = 0; d < owned.size() && distribution.takes_part(node); ++d) {
+    const Axis& axis = distribution.axis(d);
+    owned[d] = axis.is_cyclic() ? axis.bounds() : axis.owned(axis.part_of(node));
+  }
+  if (cell_count(owned) == 0) owned = Box::filled(owned.size(), {});
   ArgumentData data{.kind = ArgumentData::Kind::array, .type = type, .device = stored_cells(array)};
-  data.shape = {extents_of(*array.owner), array.owner->owned, layout.gtol, layout.acc, {}, &array.context().team};
+  data.shape = {distribution.extents(), owned, layout.gtol, layout.acc, {}, &array.group()};
   Index outer = data.device.size;
   for (int d = 0; d < layout.acc.size(); outer = layout.acc[d++]) {
     data.shape.stored.push_back(data.device.size > 0 ? outer / layout.acc[d] : 0);
@@ -95,55 +155,65 @@ ArgumentData describe_array(const ArrayState& array, Number type) {
   return data;
 }
 
-Box select(const ArrayState& array, const Dims<Slice>& slices) {
-  return resolve_section(slices, extents_of(*array.owner), array.label);
+ErasedSection select(const std::shared_ptr<ArrayState>& array, const Dims<Slice>& slices) {
+  ErasedSection section{checked(array), resolve_section(slices, array->distribution().bounds(), array->label)};
+  for (int d = 0; d < slices.size(); ++d) section.dropped |= slices[d].is_single() ? 1U << d : 0;
+  return section;
 }
 
-Box select(const ArrayState& array, const Dims<Index>& index) {
-  return resolve_index(index, extents_of(*array.owner), array.label);
+ErasedSection select(const std::shared_ptr<ArrayState>& array, const Dims<Index>& index) {
+  return {checked(array), resolve_index(index, array->distribution().bounds(), array->label), ~0U};
 }
 
-void fill_section(const ArrayState& array, const Box& section, const void* value) {
-  for (const Box& piece : local_pieces(section, array.owner->owned)) {
-    const Placed placed = place(array.layout, piece);
-    const std::span bytes(static_cast<const std::byte*>(value), array.layout.element_bytes);
-    or_abort([&] {
-      array.context().queue->fill(array.storage->handle(), counts(piece), {0, placed.offset, placed.strides}, bytes);
-    });
+Dims<Index> shape_of(const ErasedSection& section) {
+  Dims<Index> shape;
+  for (int d = 0; d < section.box.size(); ++d) {
+    if ((section.dropped >> d) % 2 == 0) shape.push_back(section.box[d].count());
   }
+  return shape;
 }
 
-void assign_section(const ArrayState& array, const Box& section, const void* values, std::size_t count) {
-  // A common slip is to fill the values on one rank only, so the ranks compare notes before any cell changes.
-  agree(array.context().communicator, "arguments to assign", [&] {
-    if (static_cast<Index>(count) != cell_count(section)) {
-      misuse("assign got ", counted(static_cast<Index>(count), "value"), " for the ", join(counts(section), "x"),
-             " cells of ", array.label, "; pass all ", cell_count(section), " on every rank, in row-major order");
-    }
-    return count;
+std::string describe_shape(const Dims<Index>& shape) { return shape.empty() ? "a single element" : join(shape, "x"); }
+
+std::uint64_t fingerprint(const ErasedSection& section) {
+  return fingerprint_of(section.array->fingerprint, section.box, section.dropped);
+}
+
+void fill_patch(const ArrayState& array, const Patch& cells, const void* value) {
+  const Placed placed = place(array.layout, cells);
+  const std::span bytes(static_cast<const std::byte*>(value), array.element.bytes);
+  const auto fill = [&](const Dims<Index>& counts, const StridedBytes& where) {
+    array.context().queue->fill(array.storage->handle(), counts, where, bytes);
+  };
+  if (cell_count(first_box(cells)) == cell_count(cells)) {  // without allocating
+    fill(counts(cells), {0, placed.offset, placed.strides});
+    return;
+  }
+  for (const RegionCopy& copy : make_copies(cells, array.element.bytes, placed, placed)) fill(copy.counts, copy.to);
+}
+
+void fill_section(const ErasedSection& section, const void* value) {
+  const ArrayState& array = *section.array;
+  or_abort([&] {
+    for (const Patch& patch : array.distribution().owned_patches(array.group().node(), section.box))
+      fill_patch(array, patch, value);
   });
-  or_abort(
-      [&] { array.context().host_mover->scatter(share_of(array), section, static_cast<const std::byte*>(values)); });
 }
 
-void check_room_to_gather(const ArrayState& array, const Box& section) {
-  Context& context = array.context();
-  const double bytes = static_cast<double>(cell_count(section)) * static_cast<double>(array.layout.element_bytes);
+void check_room_to_gather(const ErasedSection& section) {
+  const ArrayState& array = *section.array;
+  array.group().check_member("to_vector");
+  const double bytes = static_cast<double>(cell_count(section.box)) * static_cast<double>(array.element.bytes);
   if (bytes < bytes_worth_checking) return;
-  agree(context.communicator, "arguments to to_vector", [&] {
+  array.group().agree("arguments to to_vector", [&] {
     try {
-      check_host_room(bytes * static_cast<double>(context.host_ranks.size()), context.host_ranks.size());
+      check_host_room(array, [&](int /*node*/) { return bytes; });
     } catch (const Error& error) {
       fail(error.kind(), "to_vector cannot give every rank a copy of ", array.label, ": ", error.what(),
            "; take a smaller section");
     }
-    return cell_count(section);
+    return cell_count(section.box);
   });
-}
-
-void gather_section(const ArrayState& array, const Box& section, void* values) {
-  array.context().communicator.check_open();
-  or_abort([&] { array.context().host_mover->gather(share_of(array), section, static_cast<std::byte*>(values)); });
 }
 
 }  // namespace parterre::detail

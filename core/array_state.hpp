@@ -8,16 +8,37 @@
 namespace parterre::detail {
 
 struct ArrayState {
+  /// The array's own index space.
   std::shared_ptr<TemplateState> owner;
-  std::string name;
+  ElementType element;
+  std::string name{};
   /// How messages refer to the array.
-  std::string label;
+  std::string label{};
   SideWidths shadow{};
   SideBoundaries boundary{};
   Layout layout{};
   std::shared_ptr<const Buffer> storage{};
+  /// The same on all ranks, and for arrays that are laid out alike.
+  std::uint64_t fingerprint = 0;
+  ArrayId id{};
 
   [[nodiscard]] Context& context() const { return owner->context(); }
+  [[nodiscard]] Group& group() const { return owner->group(); }
+  [[nodiscard]] const Distribution& distribution() const { return owner->distribution; }
 };
+
+/// Unpadded storage with any contents, for the library's own use. The distribution may use only the first of the
+/// group's nodes. Not collective.
+ErasedSection make_scratch(const std::shared_ptr<Context>& context, Group& group, Distribution distribution,
+                           const ElementType& element);
+
+/// The extents of the dimensions that are not dropped.
+Dims<Index> shape_of(const ErasedSection& section);
+/// "4x3", or "a single element".
+std::string describe_shape(const Dims<Index>& shape);
+std::uint64_t fingerprint(const ErasedSection& section);
+
+/// Sets stored cells, in order with the queue.
+void fill_patch(const ArrayState& array, const Patch& cells, const void* value);
 
 }  // namespace parterre::detail

@@ -8,12 +8,15 @@
 
 namespace parterre::detail {
 
-void RankTeam::agree(std::string_view subject, FunctionRef<std::uint64_t()> work) {
-  detail::agree(*communicator_, subject, work);
+Group& Context::group_of(Members members) {
+  auto& group = groups[members.fingerprint()];
+  if (!group) group = std::make_unique<Group>(communicator, std::move(members));
+  return *group;
 }
 
-void RankTeam::all_reduce(std::span<std::byte> value, FunctionRef<void(void*, const void*)> combine) {
-  communicator_->all_reduce(value, combine);
+Group& Context::union_of(Group& one, Group& other) {
+  if (&one == &other) return one;
+  return &one == everyone || &other == everyone ? *everyone : group_of(united(one.members(), other.members()));
 }
 
 Context::Context(MPI_Comm parent, const RuntimeOptions& options) : communicator(parent) {
@@ -31,12 +34,11 @@ Context::Context(MPI_Comm parent, const RuntimeOptions& options) : communicator(
           "a Runtime chooses its accelerator's device; leave out .accelerator.backend and .accelerator.device, and "
           "set the runtime's own .backend");
     }
-    accelerator = std::make_unique<AcceleratorState>(resolve_settings(chosen), seat.device, team, seat.local_rank);
+    accelerator = std::make_unique<AcceleratorState>(resolve_settings(chosen), seat.device, *everyone, seat.local_rank);
     device = accelerator->device.get();
     queue = accelerator->queue->queue.get();
     device->prepare();
-    exchanger = std::make_unique<Exchanger>(communicator, *device, *queue, placement.transport);
-    host_mover = std::make_unique<HostMover>(communicator, *device, *queue);
+    exchanger = std::make_unique<Exchanger>(*device, *queue, placement.transport);
     return 0;
   });
 }

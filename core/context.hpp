@@ -8,24 +8,12 @@
 
 #include "comm/communicator.hpp"
 #include "comm/exchanger.hpp"
-#include "comm/host_mover.hpp"
+#include "core/group.hpp"
+#include "core/one_sided.hpp"
 #include "gpu/accelerator/state.hpp"
 #include "gpu/pool.hpp"
 
 namespace parterre::detail {
-
-/// The ranks of a communicator.
-class RankTeam final : public Team {
- public:
-  explicit RankTeam(Communicator& communicator) : communicator_(&communicator) {}
-
-  [[nodiscard]] bool leads() const override { return communicator_->rank() == 0; }
-  void agree(std::string_view subject, FunctionRef<std::uint64_t()> work) override;
-  void all_reduce(std::span<std::byte> value, FunctionRef<void(void*, const void*)> combine) override;
-
- private:
-  Communicator* communicator_;
-};
 
 struct Context {
   /// Collective.
@@ -34,8 +22,16 @@ struct Context {
   Context& operator=(const Context&) = delete;
   ~Context() = default;
 
+  /// The one group of these ranks in this order. It lasts as long as the context, so that members never disagree on
+  /// whether it has a communicator.
+  Group& group_of(Members members);
+  /// The members of either.
+  Group& union_of(Group& one, Group& other);
+
   Communicator communicator;
-  RankTeam team{communicator};
+  /// By their members' fingerprints.
+  std::map<std::uint64_t, std::unique_ptr<Group>> groups;
+  Group* everyone = &group_of(Members(communicator.size()));
   Placement placement;
   /// The ranks that share this rank's host memory, itself included.
   std::vector<int> host_ranks;
@@ -44,10 +40,11 @@ struct Context {
   Device* device = nullptr;
   DeviceQueue* queue = nullptr;
   std::unique_ptr<Exchanger> exchanger;
-  std::unique_ptr<HostMover> host_mover;
+  // For what is assigned from the host.
+  Buffer chunk_on_host;
+  Buffer chunk_on_device;
   Pool<LocalReduction> reductions;
-  /// Those that every rank has.
-  std::map<std::string, CellKernels> cell_kernels;
+  OneSided one_sided;
 };
 
 }  // namespace parterre::detail

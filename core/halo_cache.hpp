@@ -9,30 +9,37 @@
 
 namespace parterre::detail {
 
+struct CompiledHalo {
+  std::shared_ptr<const Transfer> transfer;
+  /// For each array. The values are not part of this, so they may change from call to call.
+  std::vector<std::vector<FixedCells>> fixed;
+};
+
 /// Compiled halo exchanges. Their keys describe the arrays without naming them, so swapped or recreated arrays find
 /// their plan again, and are the same on every rank, so all ranks miss together.
 class HaloCache {
  public:
-  /// Throws on bad options. Collective the first time that it meets a key.
-  std::shared_ptr<const Transfer> find(ArrayStates arrays, const ReflectOptions& options);
+  /// Throws on bad options. Collective the first time that it meets a key. The result is valid until the next call.
+  const CompiledHalo& find(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction);
 
  private:
   struct ArrayKey {
     std::weak_ptr<TemplateState> owner;
-    Index element_bytes;
-    SideWidths shadow;
+    std::uint64_t layout;
+    Number number;
     Halo halo;
+    HaloDirection direction;
 
     bool operator==(const ArrayKey& other) const;
   };
 
   struct Entry {
     std::vector<ArrayKey> key;
-    std::shared_ptr<const Transfer> transfer;
+    CompiledHalo compiled;
   };
 
-  void make_key(ArrayStates arrays, const ReflectOptions& options);
-  [[nodiscard]] std::shared_ptr<const Transfer> compile(ArrayStates arrays) const;
+  void make_key(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction);
+  [[nodiscard]] CompiledHalo compile(ArrayStates arrays) const;
 
   std::vector<Entry> entries_;
   std::vector<ArrayKey> key_;  // of the current call; a member, so that a hit allocates nothing

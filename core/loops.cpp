@@ -2,28 +2,49 @@
 #include <parterre/core/reduce.hpp>
 #include <parterre/message.hpp>
 
-#include "comm/agreement.hpp"
 #include "comm/job.hpp"
 #include "core/array_state.hpp"
 #include "gpu/compile/files.hpp"
+#include "templates/box.hpp"
 
 namespace parterre::detail {
 namespace {
 
 LocalLoop local_loop(const LoopDomain& domain, const LoopOptions& options) {
-  return {domain.pieces, domain.owner->owned.back().begin, options};
+  const Distribution& distribution = domain.owner->distribution;
+  const Axis& last = distribution.axis(distribution.dimensions() - 1);
+  const bool has_rows = !domain.pieces.empty() && !last.interleaves();
+  return {domain.pieces, has_rows ? last.owned(last.part_of(domain.owner->node())).begin : 0, options};
 }
 
 /// Collective.
-const CellKernels& agreed_kernels(Context& context, const BuiltinReduction& builtin) {
+const CellKernels& agreed_kernels(Group& group, Device& device, const BuiltinReduction& builtin) {
   const std::string key = key_of(builtin);
-  if (const auto found = context.cell_kernels.find(key); found != context.cell_kernels.end()) return found->second;
+  if (const auto found = group.cell_kernels.find(key); found != group.cell_kernels.end()) return found->second;
   CellKernels kernels;
-  agree(context.communicator, "arguments to reduce", [&] {
-    kernels = build_cell_kernels(*context.device, builtin);
+  group.agree("arguments to reduce", [&] {
+    kernels = build_cell_kernels(device, builtin);
     return hash_of(key);
   });
-  return context.cell_kernels[key] = kernels;
+  return group.cell_kernels[key] = kernels;
+}
+
+/// Counts through `order`, whose steps are 1 or -1. Throws unless it holds `loop`, and can be counted.
+Numbering numbering_of(const Box& order, const Box& loop) {
+  Numbering numbering;
+  if (cell_count(loop) == 0) return numbering;
+  Index weight = 1;
+  for (int d = order.size() - 1; d >= 0; --d) {
+    if (clip(loop[d], order[d].empty() ? order[d] : hull(order[d])).count() < loop[d].count()) {
+      misuse("a loop reaches outside the section of its Reduction in dimension ", d,
+             "; make the Reduction from iterations that hold all of its loops");
+    }
+    numbering.weights[d] = weight * order[d].step;
+    numbering.origin -= numbering.weights[d] * order[d].begin;
+    if (__builtin_mul_overflow(weight, order[d].count(), &weight))
+      misuse("a location's loop spans more than 2^63 indices; use a smaller one");
+  }
+  return numbering;
 }
 
 }  // namespace
@@ -35,45 +56,64 @@ void forall(const LoopDomain& domain, const ErasedForall& body, const LoopOption
   or_abort([&] { run_forall(*context.device, *context.queue, local_loop(domain, options), body); });
 }
 
-ReductionState::ReductionState(const Nodes& nodes, const ErasedReducer& reducer)
-    : context_(state_of(nodes).context), reducer_(reducer), local_(context_->reductions.take()) {
+ReductionState::ReductionState(const Nodes& nodes, const ErasedReducer& reducer, const Box& order)
+    : nodes_(nodes), reducer_(reducer), order_(order), local_(state_of(nodes).context->reductions.take()) {
   local_->start(reducer);
 }
 
-ReductionState::~ReductionState() { context_->reductions.give_back(std::move(local_)); }
+ReductionState::~ReductionState() { state_of(nodes_).context->reductions.give_back(std::move(local_)); }
 
 void ReductionState::add(const LoopDomain& domain, const ErasedReduce& body, const LoopOptions& options) {
-  if (&domain.owner->context() != context_.get()) {
-    misuse("a loop was added to a Reduction of another Runtime; create the Reduction from the template's nodes()");
+  Context& context = *state_of(nodes_).context;
+  const TemplateState& owner = *domain.owner;
+  Group& group = *state_of(nodes_).group;
+  if (&owner.context() != &context || context.union_of(group, owner.group()).members().size() > nodes_.size()) {
+    misuse(
+        "a loop was added to a Reduction of another Runtime, or of nodes that lack some of the loop's; create the "
+        "Reduction from the template's nodes()");
   }
-  check_loop(*context_->device, options);
-  check_runs_lambda(*context_->device, body.kernels.flat);
-  or_abort([&] { local_->add(*context_->device, *context_->queue, local_loop(domain, options), body); });
+  check_loop(*context.device, options);
+  check_runs_lambda(*context.device, body.kernels.flat);
+  const Numbering numbering = reducer_.locates ? numbering_of(order_, domain.order) : Numbering{};
+  const auto run_into = [&](LocalReduction& local) {
+    or_abort([&] { local.add(*context.device, *context.queue, local_loop(domain, options), body, numbering); });
+  };
+  if (owner.distribution.has_first_copy(owner.node())) {
+    run_into(*local_);
+  } else {  // the body may write this copy of its arrays
+    const ReductionState discarded(nodes_, reducer_, {});
+    run_into(*discarded.local_);
+  }
 }
 
-void ReductionState::add_cells(const ArrayState& array, const Box& section, const BuiltinReduction& builtin,
-                               const ErasedReduce& on_host, const LoopOptions& options) {
-  Device& device = *context_->device;
+void ReductionState::add_cells(const ArrayState& array, const ErasedCells& how, const LoopOptions& options) {
+  Context& context = array.context();
+  Device& device = *context.device;
+  Group& group = array.group();
+  group.check_member("reduce");
   check_loop(device, options);
-  const LoopDomain domain = local_domain(array.owner, section);
-  if (device.is_host()) {
-    or_abort([&] { local_->add(device, *context_->queue, local_loop(domain, options), on_host); });
-    return;
+  if (!how.builtin && !device.has_addresses()) {
+    fail(Error::Kind::unsupported, "the opencl back end cannot call C++, so it cannot reduce ", array.label,
+         " with this operator; use numbers and Parterre's operators, or give yours a static member `expression`");
   }
-  const CellKernels& kernels = agreed_kernels(*context_, builtin);
-  if (domain.pieces.empty()) return;
-  const Box& piece = domain.pieces.front();
-  const Placed placed = place(array.layout, piece);
-  const Cells cells{
-      array.storage->handle(), counts(piece), array.layout.element_bytes, {0, placed.offset, placed.strides}};
-  or_abort([&] { local_->add_cells(device, *context_->queue, kernels, cells); });
+  if (!how.builtin) check_runs_lambda(device, how.strided.kernels.flat);
+  const CellKernels* const kernels =
+      how.builtin && !device.is_host() ? &agreed_kernels(group, device, *how.builtin) : nullptr;
+  if (!array.distribution().has_first_copy(group.node())) return;
+  or_abort([&] {
+    for (const Patch& patch : array.distribution().owned_patches(group.node(), order_)) {
+      const Placed stored = place(array.layout, patch);
+      // Without locations the order is free, and the storage's own lets the most dimensions merge.
+      const Placed ordered = reducer_.locates ? place_within(patch, order_, array.element.bytes) : stored;
+      for (const RegionCopy& grid : make_copies(patch, array.element.bytes, stored, ordered)) {
+        local_->add_cells(device, *context.queue, {array.storage->handle(), grid}, how, kernels, options);
+      }
+    }
+  });
 }
 
-void ReductionState::take_result(void* value) {
-  or_abort([&] { local_->take_result(*context_->queue, value); });
-  context_->communicator.all_reduce(
-      {static_cast<std::byte*>(value), reducer_.value_bytes},
-      [&](void* earlier, const void* later) { reducer_.combine(reducer_.reducer, earlier, later); });
+void ReductionState::take_local_result(void* record) {
+  or_abort([&] { local_->take_result(*state_of(nodes_).context->queue, record); });
 }
 
 }  // namespace parterre::detail

@@ -1,50 +1,35 @@
-#include <exception>
 #include <parterre/core/reflect.hpp>
 
 #include "comm/job.hpp"
 #include "core/array_state.hpp"
+#include "core/boundary.hpp"
 
-namespace parterre {
+namespace parterre::detail {
+namespace {
 
-Exchange::Exchange() noexcept = default;
-Exchange::Exchange(Exchange&& other) noexcept = default;
-
-Exchange::Exchange(detail::ArrayStates arrays, const ReflectOptions& options)
-    : exceptions_at_start_(std::uncaught_exceptions()) {
-  if (arrays.empty()) return;
-  detail::TemplateState& owner = *arrays.front()->owner;
-  context_ = owner.nodes.context;
-  context_->communicator.check_open();
-  const auto transfer = owner.halos.find(arrays, options);
-  flight_ = detail::or_abort([&] {
-    return context_->exchanger->start(transfer, arrays.size(), [&](std::size_t k) { return arrays[k]->storage; });
-  });
-}
-
-Exchange& Exchange::operator=(Exchange&& other) noexcept {
-  if (this == &other) return *this;
-  wait();
-  context_ = std::move(other.context_);
-  flight_ = std::move(other.flight_);
-  exceptions_at_start_ = other.exceptions_at_start_;
-  return *this;
-}
-
-Exchange::~Exchange() {
-  if (!flight_ || !detail::mpi_running()) return;
-  if (std::uncaught_exceptions() > exceptions_at_start_) {
-    detail::or_abort([&] { context_->exchanger->abandon(std::move(flight_)); });
-  } else {
-    wait();
+void fill_fixed_cells(const ArrayState& array, const Boundaries& for_this_call, std::span<const FixedCells> all) {
+  for (const FixedCells& fixed : all) {
+    const Sides<Boundary>& sides =
+        for_this_call.size() > 0 ? for_this_call[fixed.dimension] : array.boundary[fixed.dimension];
+    const FixedElement value(array, fixed_value_of(fixed.high_side ? sides.high : sides.low), fixed.negated);
+    fill_patch(array, fixed.cells, value.bytes());
   }
 }
 
-void Exchange::wait() {
-  if (!flight_) return;
-  detail::or_abort([&] {
-    context_->communicator.check_open();
-    context_->exchanger->finish(std::move(flight_));
-  });
+}  // namespace
+
+Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction) {
+  if (arrays.empty()) return {};
+  TemplateState& owner = *arrays.front()->owner;
+  owner.context().communicator.check_open();
+  const CompiledHalo& halo = owner.halos.find(arrays, options, direction);
+  if (!owner.group().has_this_rank()) return {};
+  return {owner.nodes.context, or_abort([&] {
+            for (std::size_t k = 0; k < halo.fixed.size(); ++k)
+              fill_fixed_cells(*arrays[k], options.boundary, halo.fixed[k]);
+            return owner.context().exchanger->start(owner.group().communicator(), halo.transfer, arrays.size(),
+                                                    [&](std::size_t k) { return arrays[k]->storage; });
+          })};
 }
 
-}  // namespace parterre
+}  // namespace parterre::detail

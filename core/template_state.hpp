@@ -8,14 +8,16 @@
 
 namespace parterre::detail {
 
+/// A template, or the index space of an aligned array.
 struct TemplateState {
   NodesState nodes;
   Distribution distribution;
-  Box owned;
   /// For exchanges whose first array is on this template.
   HaloCache halos{};
 
   [[nodiscard]] Context& context() const { return *nodes.context; }
+  [[nodiscard]] Group& group() const { return *nodes.group; }
+  [[nodiscard]] int node() const { return nodes.group->node(); }
 };
 
 }  // namespace parterre::detail

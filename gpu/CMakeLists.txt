@@ -1,6 +1,6 @@
 # The kernels' text, for the run-time compilers.
 set(texts "#include \"gpu/kernel_texts.hpp\"\n")
-foreach(name copy keys prelude_cuda prelude_opencl reduce types)
+foreach(name copy exact items keys matmul prelude_cuda prelude_opencl reduce types)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${name}.h)
   file(READ kernels/${name}.h text)
   string(APPEND texts "const char* const parterre::detail::${name}_text = R\"text(${text})text\";\n")
@@ -13,16 +13,17 @@ if(PARTERRE_WITH_OPENCL)
 endif()
 
 parterre_layer(gpu
-  assignment.cpp attribute_names.cpp backends.cpp cell_reduction.cpp device.cpp kernel_device.cpp kernel_regions.cpp
-  launch_planning.cpp loops.cpp region.cpp topology.cpp "${CMAKE_CURRENT_BINARY_DIR}/kernel_texts.cpp"
+  assignment.cpp attribute_names.cpp backends.cpp cell_reduction.cpp device.cpp exact_sum.cpp item_kernels.cpp
+  kernel_device.cpp kernel_regions.cpp launch_planning.cpp local_product.cpp local_reduction.cpp loops.cpp region.cpp
+  topology.cpp "${CMAKE_CURRENT_BINARY_DIR}/kernel_texts.cpp"
   accelerator/accelerator.cpp accelerator/mappings.cpp accelerator/queue.cpp accelerator/settings.cpp
   accelerator/spans.cpp
   compile/cache.cpp compile/command.cpp compile/compiler.cpp compile/files.cpp
-  host/algorithms.cpp host/blocks.cpp host/copy.cpp host/external_compiler.cpp host/fibers.cpp host/host_device.cpp
-  host/system.cpp host/threads.cpp
+  host/algorithms.cpp host/blas.cpp host/blocks.cpp host/copy.cpp host/external_compiler.cpp host/fibers.cpp
+  host/host_device.cpp host/system.cpp host/threads.cpp
   source/compare.cpp source/dependencies.cpp source/diff.cpp source/generate_c.cpp source/generate_fortran.cpp
   source/kernel.cpp source/launch.cpp source/parameters.cpp source/sections.cpp
-  vendor/vendor_device.cpp ${opencl_sources})
+  vendor/vendor_blas.cpp vendor/vendor_device.cpp ${opencl_sources})
 target_link_libraries(parterre_gpu PRIVATE OpenMP::OpenMP_CXX Parterre::hwloc ${CMAKE_DL_LIBS})
 set_source_files_properties(backends.cpp PROPERTIES COMPILE_DEFINITIONS
   "PARTERRE_WITH_VENDOR=$<BOOL:${PARTERRE_GPU_VENDOR}>;PARTERRE_WITH_OPENCL=$<BOOL:${PARTERRE_WITH_OPENCL}>")

@@ -16,12 +16,14 @@ constexpr Index waves = 4;
 // Fewer neighbouring threads than this would not read whole cache lines.
 constexpr Index min_lanes = 32;
 
+static_assert(sizeof(pt_exact_total) == sizeof(ExactTotal) && pt_exact_stripes == exact_stripes);
+
 using OperatorKind = BuiltinOperator::Kind;
 
-/// The text that one operator adds to pt_value, pt_accept and pt_combine.
+/// The text that one operator adds to pt_value, pt_add and pt_combine.
 struct OperatorText {
   std::string member;
-  std::string accept;
+  std::string add;
   std::string combine;
 };
 
@@ -31,7 +33,8 @@ std::string converted(Number type, std::string_view expression) {
 
 /// Whether `a` is more extreme than `b`. No NaN is more extreme than another.
 std::string beats(const BuiltinOperator& op, const std::string& a, const std::string& b) {
-  const bool least = op.kind == OperatorKind::min || op.kind == OperatorKind::first_min;
+  const bool least =
+      op.kind == OperatorKind::min || op.kind == OperatorKind::first_min || op.kind == OperatorKind::last_min;
   const std::string& low = least ? a : b;
   const std::string& high = least ? b : a;
   if (!is_floating(op.type)) return concat('(', low, " < ", high, ')');
@@ -39,27 +42,56 @@ std::string beats(const BuiltinOperator& op, const std::string& a, const std::st
                 " && signbit(", low, ") && !signbit(", high, ")))");
 }
 
-OperatorText write_operator(const BuiltinOperator& op, const std::string& name) {
+/// The statement that combines the member `b` into the member `a`, for an operator on real numbers.
+std::string plain_combination(const BuiltinOperator& op, const std::string& a, const std::string& b) {
+  const auto assign = [&](std::string_view expression) {
+    return concat(a, " = ", converted(op.type, expression), ';');
+  };
+  switch (op.kind) {
+    case OperatorKind::sum: return assign(concat(a, " + ", b));
+    case OperatorKind::product: return assign(concat(is_floating(op.type) ? "" : "(pt_ulong)", a, " * ", b));
+    case OperatorKind::bit_and: return assign(concat(a, " & ", b));
+    case OperatorKind::bit_or: return assign(concat(a, " | ", b));
+    case OperatorKind::bit_xor: return assign(concat(a, " ^ ", b));
+    case OperatorKind::own:
+      return concat("{ const ", traits_of(op.type).device_name, " a = ", a, ", b = ", b, "; ", assign(op.expression),
+                    " }");
+    default: return concat(a, " = ", beats(op, b, a), " ? ", b, " : ", a, ';');
+  }
+}
+
+/// In the texts, `total` is updated, from `next` or from `cell`. pt_add has a `next` to spare.
+OperatorText write_operator(const BuiltinOperator& op, const std::string& name, int exact_number) {
   const Number part = part_of(op.type);
   const std::string_view type = traits_of(part).device_name;
-  const std::string a = "a." + name;
-  const std::string b = "b." + name;
+  const std::string a = "total." + name;
+  const std::string b = "next." + name;
+  if (op.kind == OperatorKind::exact_sum) {
+    const std::string exact = concat("exact + ", exact_number, ");");
+    return {concat("pt_expansion ", name, ';'),
+            concat(a, " = pt_add_exactly(", a, ", ", converted(part, "cell"), ", ", exact),
+            concat(a, " = pt_merge_exactly(", a, ", ", b, ", ", exact)};
+  }
+  OperatorText text;
   if (is_complex(op.type)) {
-    return {
+    text = {
         concat(type, ' ', name, "[2];"),
-        concat(a, "[0] = ", converted(part, "cell.part[0]"), "; ", a, "[1] = ", converted(part, "cell.part[1]"), ';'),
-        concat(a, "[0] += ", b, "[0]; ", a, "[1] += ", b, "[1];")};
-  }
-  if (op.kind == OperatorKind::first_min || op.kind == OperatorKind::first_max) {
-    return {concat("struct { ", type, " value; pt_long position; } ", name, ';'),
-            concat(a, ".value = ", converted(part, "cell"), "; ", a, ".position = position;"),
+        concat(b, "[0] = ", converted(part, "cell.part[0]"), "; ", b, "[1] = ", converted(part, "cell.part[1]"), ';'),
+        op.kind == OperatorKind::sum
+            ? concat(a, "[0] += ", b, "[0]; ", a, "[1] += ", b, "[1];")
+            : concat("{ const ", type, " real = ", a, "[0] * ", b, "[0] - ", a, "[1] * ", b, "[1]; ", a, "[1] = ", a,
+                     "[0] * ", b, "[1] + ", a, "[1] * ", b, "[0]; ", a, "[0] = real; }")};
+  } else if (op.kind >= OperatorKind::first_min && op.kind <= OperatorKind::last_max) {
+    text = {concat("struct { ", type, " value; pt_long position; } ", name, ';'),
+            concat(b, ".value = ", converted(part, "cell"), "; ", b, ".position = position;"),
             concat("if (", b, ".position >= 0 && (", a, ".position < 0 || ", beats(op, b + ".value", a + ".value"),
-                   " || (", b, ".position < ", a, ".position && !", beats(op, a + ".value", b + ".value"), "))) ", a,
-                   " = ", b, ';')};
+                   " || (", b, op.kind < OperatorKind::last_min ? ".position < " : ".position > ", a, ".position && !",
+                   beats(op, a + ".value", b + ".value"), "))) ", a, " = ", b, ';')};
+  } else {
+    text = {concat(type, ' ', name, ';'), concat(b, " = ", converted(part, "cell"), ';'), plain_combination(op, a, b)};
   }
-  return {concat(type, ' ', name, ';'), concat(a, " = ", converted(part, "cell"), ';'),
-          op.kind == OperatorKind::sum ? concat(a, " = ", converted(part, concat(a, " + ", b)), ';')
-                                       : concat(a, " = ", beats(op, b, a), " ? ", b, " : ", a, ';')};
+  text.add += ' ' + text.combine;
+  return text;
 }
 
 }  // namespace
@@ -68,11 +100,17 @@ Index max_cell_blocks(const LaunchLimits& limits) {
   return std::clamp<Index>(waves * limits.resident_threads / pt_block_size, 1, limits.max_grid.x);
 }
 
-CellLaunch plan_cells(const Cells& cells, const LaunchLimits& limits) {
-  pt_region region =
-      to_words(merge_runs({cells.counts, cells.element_bytes, cells.where, cells.where}), cells.element_bytes);
+pt_region merged_cells(const Cells& cells) {
+  const Index element_bytes = cells.grid.item_bytes;
+  pt_region region = to_words(merge_runs(cells.grid), element_bytes);
   if (region.dimensions == 0) region.counts[region.dimensions++] = 1;
+  region.to_offset /= element_bytes;
+  for (pt_long& stride : region.to_strides) stride /= element_bytes;
+  return region;
+}
 
+CellLaunch plan_cells(const Cells& cells, const LaunchLimits& limits) {
+  const pt_region region = merged_cells(cells);
   const Index length = region.counts[0];
   const auto power_above = [](Index count) {
     return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(count)));
@@ -81,7 +119,7 @@ CellLaunch plan_cells(const Cells& cells, const LaunchLimits& limits) {
                                         std::min(power_above(length), min_lanes), pt_block_size);
   const Index rows = region.words / length;
   const Index stretches = ceil_div(length, lanes * pt_cells_per_thread);
-  const bool dense = rows == 1 && region.from_strides[0] == cells.element_bytes;
+  const bool dense = rows == 1 && region.from_strides[0] == cells.grid.item_bytes;
   const pt_tiling tiling{rows, stretches, ceil_div(rows, pt_block_size / lanes) * stretches,
                          dense ? length / pt_block_size / pt_cells_per_thread : 0,
                          std::countr_zero(static_cast<std::uint64_t>(lanes))};
@@ -91,31 +129,41 @@ CellLaunch plan_cells(const Cells& cells, const LaunchLimits& limits) {
 
 std::string key_of(const BuiltinReduction& reduction) {
   std::string key{static_cast<char>(reduction.element)};
-  for (const BuiltinOperator& op : reduction.operators) key += {static_cast<char>(op.kind), static_cast<char>(op.type)};
+  for (const BuiltinOperator& op : reduction.operators) {
+    key += {static_cast<char>(op.kind), static_cast<char>(op.type)};
+    if (op.expression != nullptr) key.append(op.expression).push_back('\0');
+  }
   return key;
 }
 
 std::string reduction_source(const BuiltinReduction& reduction, Framework framework) {
   OperatorText all;
   int number = 0;
+  int exact_sums = 0;
   for (const BuiltinOperator& op : reduction.operators) {
-    const OperatorText text = write_operator(op, concat('v', number++));
+    const OperatorText text = write_operator(op, concat('v', number++), exact_sums);
+    if (op.kind == OperatorKind::exact_sum) ++exact_sums;
     all.member += "  " + text.member + '\n';
-    all.accept += "  " + text.accept + '\n';
+    all.add += "  " + text.add + '\n';
     all.combine += "  " + text.combine + '\n';
   }
   const std::string_view part = traits_of(part_of(reduction.element)).device_name;
-  return concat(library_prelude(framework), "typedef ",
-                is_complex(reduction.element) ? concat("struct { ", part, " part[2]; }") : part, " pt_cell;\n",
-                "typedef struct {\n", all.member, "} pt_value;\n",
-                "PT_DEVICE pt_value pt_accept(pt_cell cell, pt_long position) {\n  pt_value a;\n", all.accept,
-                "  return a;\n}\n", "PT_DEVICE pt_value pt_combine(pt_value a, pt_value b) {\n", all.combine,
-                "  return a;\n}\n", reduce_text);
+  return concat(
+      library_prelude(framework), exact_sums > 0 ? exact_text : "", "enum { pt_exact_sums = ", exact_sums,
+      " };\ntypedef ", is_complex(reduction.element) ? concat("struct { ", part, " part[2]; }") : part, " pt_cell;\n",
+      "typedef struct {\n", all.member, "} pt_value;\n",
+      "PT_DEVICE pt_value pt_add(pt_value total, pt_cell cell, pt_long position, PT_GLOBAL pt_exact_total* exact) {\n"
+      "  pt_value next;\n  (void)next;\n",
+      all.add, "  return total;\n}\n",
+      "PT_DEVICE pt_value pt_combine(pt_value total, pt_value next, PT_GLOBAL pt_exact_total* exact) {\n", all.combine,
+      "  return total;\n}\n", reduce_text);
 }
 
 CellKernels build_cell_kernels(Device& device, const BuiltinReduction& reduction) {
   device.check_supports(reduction.element, "this reduction");
-  for (const BuiltinOperator& op : reduction.operators) device.check_supports(op.type, "this reduction");
+  for (const BuiltinOperator& op : reduction.operators) {
+    device.check_supports(op.kind == OperatorKind::exact_sum ? Number::f64 : op.type, "this reduction");
+  }
   const Framework framework = framework_of(device.info().backend);
   Module& module = device.build(framework, "", {"Parterre's reduction kernel", reduction_source(reduction, framework)});
   return {module.kernel("pt_reduce_cells"), module.kernel("pt_fold_partials")};

@@ -1,4 +1,4 @@
-// Generates and plans the kernel that reduces stored numbers with Parterre's own operators.
+// Generates and plans the kernel that reduces stored numbers with operators that it can describe.
 #pragma once
 
 #include <parterre/gpu/builtin_reduction.hpp>
@@ -9,13 +9,15 @@
 
 namespace parterre::detail {
 
-/// A non-empty grid of numbers. Their positions count in row-major order.
+/// A non-empty grid of elements, which are the items of a copy. Its destination is where they would lie in the order
+/// that location reductions follow.
 struct Cells {
   MemoryHandle memory = nullptr;
-  Dims<Index> counts;
-  Index element_bytes = 0;
-  StridedBytes where;
+  RegionCopy grid;
 };
+
+/// In as few dimensions as possible, but at least one. The destination counts positions, not bytes.
+pt_region merged_cells(const Cells& cells);
 
 struct CellLaunch {
   LaunchShape shape;

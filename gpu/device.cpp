@@ -62,4 +62,11 @@ void Buffer::swap(Buffer& other) noexcept {
   std::swap(kind_, other.kind_);
 }
 
+Buffer uploaded(Device& device, DeviceQueue& queue, std::span<const std::byte> bytes) {
+  Buffer buffer(device, bytes.size());
+  if (!bytes.empty()) queue.upload(buffer.at(), bytes.data(), bytes.size());
+  queue.finish();
+  return buffer;
+}
+
 }  // namespace parterre::detail

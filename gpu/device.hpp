@@ -82,6 +82,19 @@ KernelArgument by_value(const T& value) {
 class CopyTable {
  public:
   virtual ~CopyTable() = default;
+
+  [[nodiscard]] virtual std::size_t bytes() const = 0;
+};
+
+/// c += a b, for dense row-major matrices of numbers: a is rows x depth, and b is depth x columns. None is empty.
+struct MatrixProduct {
+  Number type;
+  Index rows;
+  Index columns;
+  Index depth;
+  MemoryHandle c;
+  MemoryHandle a;
+  MemoryHandle b;
 };
 
 /// Runs work in order. Calls may return before their work is done, so memory must stay alive until finish().
@@ -106,6 +119,11 @@ class DeviceQueue {
   // In place, on at least one number of 32 or 64 bits.
   virtual void exclusive_scan(DeviceBytes numbers, Index count, Number type) = 0;
   virtual void sort(DeviceBytes numbers, Index count, Number type, bool descending) = 0;
+  /// Sorts at least one 64-bit key below 2^key_bits, stably and in place, and moves a 64-bit value with each.
+  virtual void sort_pairs(MemoryHandle keys, MemoryHandle values, Index count, int key_bits) = 0;
+
+  /// False if no BLAS for the device and the type was found.
+  virtual bool multiply_by_blas(const MatrixProduct& /*product*/) { return false; }
 
   /// The arguments are read before the call returns.
   virtual void launch(KernelHandle kernel, const LaunchShape& shape, std::span<const KernelArgument> arguments) = 0;
@@ -199,5 +217,8 @@ class Buffer {
   std::size_t bytes_ = 0;
   MemoryKind kind_ = MemoryKind::device;
 };
+
+/// Waits for the queue.
+Buffer uploaded(Device& device, DeviceQueue& queue, std::span<const std::byte> bytes);
 
 }  // namespace parterre::detail

@@ -14,17 +14,17 @@ struct KernelCopyTable final : CopyTable {
     Buffer regions;
     Buffer block_regions;
     pt_long blocks;
+    int shift;
     std::vector<int> buffers;
   };
   std::vector<Launch> launches;
-};
 
-Buffer uploaded(Device& device, DeviceQueue& queue, std::span<const std::byte> bytes) {
-  Buffer buffer(device, bytes.size());
-  queue.upload(buffer.at(), bytes.data(), bytes.size());
-  queue.finish();
-  return buffer;
-}
+  [[nodiscard]] std::size_t bytes() const override {
+    std::size_t total = 0;
+    for (const Launch& launch : launches) total += launch.regions.size() + launch.block_regions.size();
+    return total;
+  }
+};
 
 }  // namespace
 
@@ -32,8 +32,8 @@ std::unique_ptr<CopyTable> KernelDevice::make_copy_table(std::span<const RegionC
   auto table = std::make_unique<KernelCopyTable>();
   for (const CopyBatch& batch : to_batches(regions)) {
     table->launches.push_back({uploaded(*this, queue, std::as_bytes(std::span(batch.regions))),
-                               uploaded(*this, queue, std::as_bytes(std::span(batch.block_regions))),
-                               std::ssize(batch.block_regions), batch.buffers});
+                               uploaded(*this, queue, std::as_bytes(std::span(batch.block_regions))), batch.blocks,
+                               batch.shift, batch.buffers});
   }
   return table;
 }
@@ -65,14 +65,14 @@ void KernelQueue::copy(const BoundCopy& one, const BoundCopy& other) {
 }
 
 void KernelQueue::copy(const CopyTable& table, std::span<const MemoryHandle> buffers) {
-  constexpr std::size_t fixed = 3;
+  constexpr std::size_t fixed = 4;
   for (const auto& each : static_cast<const KernelCopyTable&>(table).launches) {
     BufferList list{};
     for (std::size_t k = 0; k < each.buffers.size(); ++k) list.at[k] = static_cast<char*>(buffers[each.buffers[k]]);
     MemoryHandle regions = each.regions.handle();
     MemoryHandle block_regions = each.block_regions.handle();
-    std::array<KernelArgument, fixed + pt_buffers_per_launch> arguments{by_value(regions), by_value(block_regions),
-                                                                        by_value(each.blocks), by_value(list)};
+    std::array<KernelArgument, fixed + pt_buffers_per_launch> arguments{
+        by_value(regions), by_value(block_regions), by_value(each.blocks), by_value(each.shift), by_value(list)};
     std::size_t count = fixed + 1;
     // Handles that are not addresses cannot lie in a struct.
     if (!owner_->has_addresses()) {

@@ -3,8 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "gpu/numbers.hpp"
+
 namespace parterre::detail {
 namespace {
+
+constexpr Index max_listed_blocks = 4096;
+// A block's tile when it transposes: 32 x 32 doubles.
+constexpr Index tile_run_bytes = 256;
 
 void add_dimension(pt_region& region, Index count, Index from_stride, Index to_stride) {
   const int d = region.dimensions++;
@@ -26,17 +32,27 @@ bool has_room(std::vector<int> buffers, const RegionCopy& copy) {
   return buffers.size() <= pt_buffers_per_launch;
 }
 
+void list_blocks(CopyBatch& batch) {
+  while ((batch.blocks >> batch.shift) > max_listed_blocks) ++batch.shift;
+  for (int k = 0; k < std::ssize(batch.regions); ++k) {
+    const Index last_block = batch.regions[k].first_block + block_count(batch.regions[k]) - 1;
+    batch.block_regions.resize((last_block >> batch.shift) + 1, k);
+  }
+}
+
 }  // namespace
 
 pt_region to_words(const RegionCopy& copy) {
   const RegionCopy merged = merge_runs(copy);
-  return to_words(merged, widest_word(merged));
+  return to_words(merged, copy.update == Arithmetic::source ? widest_word(merged) : traits_of(copy.number).bytes);
 }
 
 pt_region to_words(const RegionCopy& merged, Index word) {
   pt_region region{};
   region.words = 1;
   region.word_bytes = static_cast<int>(word);
+  region.update = static_cast<int>(merged.update);
+  region.is_floating = is_floating(merged.number) ? 1 : 0;
   region.from_offset = merged.from.offset;
   region.to_offset = merged.to.offset;
   if (merged.item_bytes > word) add_dimension(region, merged.item_bytes / word, word, word);
@@ -51,13 +67,16 @@ std::vector<CopyBatch> to_batches(std::span<const RegionCopy> copies) {
   for (const RegionCopy& copy : copies) {
     if (batches.empty() || !has_room(batches.back().buffers, copy)) batches.emplace_back();
     CopyBatch& batch = batches.back();
-    pt_region region = to_words(copy);
-    region.from_buffer = slot_of(batch.buffers, copy.from.buffer);
-    region.to_buffer = slot_of(batch.buffers, copy.to.buffer);
-    region.first_block = std::ssize(batch.block_regions);
-    batch.block_regions.insert(batch.block_regions.end(), block_count(region), static_cast<int>(batch.regions.size()));
-    batch.regions.push_back(region);
+    for (const RegionCopy& part : tiled(copy, tile_run_bytes, tile_run_bytes)) {
+      pt_region region = to_words(part);
+      region.from_buffer = slot_of(batch.buffers, copy.from.buffer);
+      region.to_buffer = slot_of(batch.buffers, copy.to.buffer);
+      region.first_block = batch.blocks;
+      batch.blocks += block_count(region);
+      batch.regions.push_back(region);
+    }
   }
+  for (CopyBatch& batch : batches) list_blocks(batch);
   return batches;
 }
 

@@ -19,7 +19,10 @@ inline Index block_count(const pt_region& region) { return ceil_div<Index>(regio
 /// The table of one pt_copy_table launch.
 struct CopyBatch {
   std::vector<pt_region> regions;
+  Index blocks = 0;
+  /// The region of every 2^shift-th block. The shift keeps this short, however long the copies are.
   std::vector<int> block_regions;
+  int shift = 0;
   /// For each buffer of the launch, its place among the caller's buffers.
   std::vector<int> buffers;
 };

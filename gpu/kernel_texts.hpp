@@ -7,7 +7,10 @@
 namespace parterre::detail {
 
 extern const char* const copy_text;
+extern const char* const exact_text;
+extern const char* const items_text;
 extern const char* const keys_text;
+extern const char* const matmul_text;
 extern const char* const prelude_cuda_text;
 extern const char* const prelude_opencl_text;
 extern const char* const reduce_text;

@@ -221,13 +221,25 @@ const LaunchShape& LoopLaunch::shape() const {
   return std::visit([](const auto& either) -> const LaunchShape& { return either.shape; }, plan);
 }
 
-LoopLaunch plan_loop(const Box& loop, Index aligned_index, const LaunchLimits& limits, const LoopOptions& options) {
+LoopLaunch plan_loop(const Patch& patch, Index aligned_index, const LaunchLimits& limits, const LoopOptions& options) {
+  Box loop;
+  for (const Runs& runs : patch) {
+    loop.push_back({runs.first.begin, runs.first.begin + runs.count() * runs.first.step, runs.first.step});
+  }
+  const bool repeats = cell_count(first_box(patch)) < cell_count(patch);
   const auto threads =
       round_up<unsigned>(options.block_size > 0 ? options.block_size : default_block_size, limits.warp_size);
   const Dim3 block = choose_block(loop, threads, limits);
   const bool suits_mapped = busy_share(loop, block) > 0.5 && cell_count(loop) / threads < max_tiles / 4;
-  if (options.mapping == Mapping::flat || (options.mapping == Mapping::automatic && !suits_mapped)) {
-    return {plan_flat(loop, limits, {static_cast<int>(threads), options.iterations_per_thread, options.schedule})};
+  if (repeats || options.mapping == Mapping::flat || (options.mapping == Mapping::automatic && !suits_mapped)) {
+    FlatPlan plan =
+        plan_flat(loop, limits, {static_cast<int>(threads), options.iterations_per_thread, options.schedule});
+    for (int d = 0; d < patch.size(); ++d) {
+      if (patch[d].repeats == 1) continue;
+      plan.runs[d] = patch[d].first.count();
+      plan.jumps[d] = patch[d].period - plan.runs[d] * patch[d].first.step;
+    }
+    return {plan};
   }
   const MappedPlan plan =
       plan_mapped(loop, limits, {block, options.iterations_per_thread, options.schedule, aligned_index});

@@ -27,6 +27,6 @@ struct LoopLaunch {
 };
 
 /// Blocks hold whole warps, as reduce_block needs. `aligned_index` is as in MappedOptions.
-LoopLaunch plan_loop(const Box& loop, Index aligned_index, const LaunchLimits& limits, const LoopOptions& options);
+LoopLaunch plan_loop(const Patch& patch, Index aligned_index, const LaunchLimits& limits, const LoopOptions& options);
 
 }  // namespace parterre::detail

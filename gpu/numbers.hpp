@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <parterre/gpu/number.hpp>
 #include <parterre/index.hpp>
+#include <parterre/number.hpp>
 #include <string_view>
 
 #include "gpu/kernel_types.hpp"
@@ -53,6 +53,13 @@ template <class Visit>
 auto with_sum_type(Number type, const Visit& visit) {
   if (is_floating(type)) return type == Number::f32 ? visit(0.0F) : visit(0.0);
   return traits_of(type).bytes == 4 ? visit(std::uint32_t{0}) : visit(std::uint64_t{0});
+}
+
+/// As with_sum_type, for real numbers of any size.
+template <class Visit>
+auto with_arithmetic_type(Number type, const Visit& visit) {
+  if (traits_of(type).bytes >= 4) return with_sum_type(type, visit);
+  return traits_of(type).bytes == 1 ? visit(std::uint8_t{0}) : visit(std::uint16_t{0});
 }
 
 /// Calls `visit` with a zero of the type of the sort keys of numbers of 32 or 64 bits.

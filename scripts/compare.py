@@ -99,9 +99,12 @@ def main() -> None:
             print(measure(comparison, options.bin, options.repeats), flush=True)
         else:
             print(f"{comparison.name}: not measured, as there is no CUDA GPU")
+    if options.only != "gpu":
+        print(launch(2, options.bin / "yardsticks", "global_view host"), flush=True)
     if options.only != "cpu":
         on_gpu = backend == "cuda"
         print(launch(1, options.bin / "yardsticks", "toolbox_cuda") if on_gpu else "pack and sum: likewise")
+        print(launch(1, options.bin / "yardsticks", "global_view cuda") if on_gpu else "the global view: likewise")
 
 
 if __name__ == "__main__":

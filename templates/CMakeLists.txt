@@ -1,1 +1,3 @@
-parterre_layer(templates axis.cpp box.cpp distribution.cpp halo_plan.cpp layout.cpp node_grid.cpp section.cpp)
+parterre_layer(templates
+  alignment.cpp axis.cpp box.cpp dealing.cpp distribution.cpp halo_plan.cpp layout.cpp members.cpp move_plan.cpp
+  node_grid.cpp runs.cpp section.cpp transfer_plan.cpp)

@@ -1,81 +1,87 @@
 #include "templates/axis.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <parterre/message.hpp>
 
 #include "templates/box.hpp"
+#include "templates/fingerprint.hpp"
 
 namespace parterre::detail {
 namespace {
 
-Index block_width(const FormatSpec& format, Index extent, Index parts, int dimension) {
-  const Index least = ceil_div(extent, parts);
-  const Index width = format.width.value_or(least);
-  if (width < least) {
-    misuse("block(", width, ") on ", counted(parts, "node"), " cannot cover the extent ", extent, " of dimension ",
-           dimension, "; use block(", least, ") or more, or block() to have the width chosen");
+Index checked_position(Index stride, Index index, Index offset) {
+  Index position = 0;
+  if (__builtin_mul_overflow(stride, index, &position) || __builtin_add_overflow(position, offset, &position) ||
+      position < -max_cells || position > max_cells) {
+    misuse("the alignment reaches template indices beyond 2^60; use a smaller stride, offset or extent");
   }
-  return std::min(width, extent);
-}
-
-std::vector<Index> gblock_starts(const std::vector<Index>& sizes, Index extent, Index parts, int dimension) {
-  if (std::ssize(sizes) != parts) {
-    misuse("gblock in dimension ", dimension, " has ", counted(std::ssize(sizes), "size"), " for ",
-           counted(parts, "node"), "; give one size per node of that dimension");
-  }
-  std::vector<Index> starts{0};
-  for (const Index size : sizes) {
-    if (size < 0 || size > max_cells - starts.back()) {
-      misuse("gblock in dimension ", dimension, " has the size ", size, "; use sizes from 0 to the extent, ", extent);
-    }
-    starts.push_back(starts.back() + size);
-  }
-  if (starts.back() != extent) {
-    misuse("the gblock sizes in dimension ", dimension, " add up to ", starts.back(), ", but the extent is ", extent,
-           "; make them add up to ", extent);
-  }
-  return starts;
+  return position;
 }
 
 }  // namespace
 
-Axis::Axis(const Format& format, Index extent, Index parts, int dimension) : extent_(extent), parts_(parts) {
-  const FormatSpec& spec = spec_of(format);
-  switch (spec.kind) {
-    case FormatSpec::Kind::whole:
-    case FormatSpec::Kind::balanced:
-      width_ = extent / parts;
-      wide_parts_ = extent % parts;
-      break;
-    case FormatSpec::Kind::block: width_ = block_width(spec, extent, parts, dimension); break;
-    case FormatSpec::Kind::gblock: starts_ = gblock_starts(spec.sizes, extent, parts, dimension); break;
-  }
+Axis::Axis(Dealing dealing, Index lower_bound, Index node_stride)
+    : dealing_(std::make_shared<const Dealing>(std::move(dealing))),
+      bounds_{lower_bound, lower_bound + dealing_->extent()},
+      map_{.offset = -lower_bound, .highest = dealing_->extent() - 1},
+      node_stride_(node_stride) {
+  if (!interleaves()) return;
+  map_.width = map_.slots_per_block = dealing_->width();
+  map_.period = map_.width * parts();
 }
 
-Index Axis::start(Index part) const {
-  if (!starts_.empty()) return starts_[part];
-  if (width_ > 0 && part > extent_ / width_) return extent_;
-  return part * width_ + std::min(part, wide_parts_);
+Axis::Axis(const Range& bounds) : Axis(Dealing(whole(), bounds.count(), 1, 0), bounds.begin, 1) {}
+
+Axis Axis::aligned(const Range& bounds, Index stride, Index offset) const {
+  Axis axis = *this;
+  axis.bounds_ = bounds;
+  axis.map_.stride = checked_position(map_.stride, stride, 0);
+  axis.map_.offset = checked_position(map_.stride, offset, map_.offset);
+  for (const Index end : {bounds.begin, bounds.end - 1}) checked_position(axis.map_.stride, end, axis.map_.offset);
+  axis.map_.lowest = position(bounds_.begin);
+  axis.map_.highest = position(bounds_.end - 1);
+  axis.map_.slots_per_block = ceil_div(map_.width, axis.map_.stride);
+  return axis;
 }
 
-Index Axis::owner(Index index) const {
-  if (!starts_.empty()) return std::ranges::upper_bound(starts_, index) - starts_.begin() - 1;
-  const Index in_wide_parts = wide_parts_ * (width_ + 1);
-  return index < in_wide_parts ? index / (width_ + 1) : wide_parts_ + (index - in_wide_parts) / width_;
+Index Axis::position(Index index) const {
+  return std::clamp(map_.stride * index + map_.offset, map_.lowest, map_.highest);
 }
 
-std::vector<Index> Axis::owners(const Range& range) const {
-  std::vector<Index> parts;
-  for (Range rest = clip(range, {0, extent_}); !rest.empty(); rest = clip(rest, {start(parts.back() + 1), extent_})) {
-    parts.push_back(owner(hull(rest).begin));
-  }
-  return parts;
+Index Axis::first_index_from(Index position) const {
+  if (position <= map_.lowest) return bounds_.begin;
+  if (position > map_.highest) return bounds_.end;
+  return std::clamp(-floor_div(map_.offset - position, map_.stride), bounds_.begin, bounds_.end);
+}
+
+Range Axis::owned(Index part) const {
+  if (parts() == 1) return bounds_;
+  return {first_index_from(dealing_->start(part)), first_index_from(dealing_->start(part + 1))};
+}
+
+std::vector<Index> Axis::candidates(const Range& range) const {
+  const Range span = hull(range);
+  const Index count = range.count();
+  const Index first = position(span.begin);
+  const Index last = position(span.end - 1);
+  if (std::abs(range.step) == 1 || count > parts()) return dealing_->owners(first, last);
+  std::vector<Index> found(count);
+  for (Index k = 0; k < count; ++k) found[k] = owner(range[k]);
+  std::ranges::sort(found);
+  found.resize(std::unique(found.begin(), found.end()) - found.begin());  // NOLINT(modernize-use-ranges): Clang 15
+  return found;
+}
+
+std::vector<Index> Axis::parts_near(const Range& range) const {
+  return dealing_->owners(
+      range.begin <= bounds_.begin ? 0 : position(std::min(range.begin, bounds_.end) - 1),
+      range.end >= bounds_.end ? dealing_->extent() - 1 : position(std::max(range.end, bounds_.begin)));
 }
 
 std::uint64_t Axis::fingerprint() const {
-  std::uint64_t result = mix(mix(mix(mix(0, extent_), parts_), width_), wide_parts_);
-  for (const Index first : starts_) result = mix(result, first);
-  return result;
+  return fingerprint_of(dealing_->fingerprint(), bounds_, map_.stride, map_.offset, map_.lowest, map_.highest,
+                        node_stride_);
 }
 
 }  // namespace parterre::detail

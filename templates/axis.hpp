@@ -1,46 +1,57 @@
 #pragma once
 
-#include <parterre/index.hpp>
-#include <parterre/templates/format.hpp>
+#include <memory>
+#include <parterre/templates/slot_map.hpp>
 #include <vector>
+
+#include "templates/dealing.hpp"
 
 namespace parterre::detail {
 
-/// One dimension of a template, cut into one contiguous part per node coordinate.
+/// One dimension of a template or an array. Each index lies at a position of a dealing, and lives with its owner.
 class Axis {
  public:
-  /// Throws if the format cannot deal `extent` indices to `parts` nodes. `dimension` is for the message.
-  Axis(const Format& format, Index extent, Index parts, int dimension);
+  /// One position per index. Neighbouring parts are `node_stride` nodes apart.
+  Axis(Dealing dealing, Index lower_bound, Index node_stride);
+  /// Not split.
+  explicit Axis(const Range& bounds);
 
-  [[nodiscard]] Index extent() const { return extent_; }
-  [[nodiscard]] Index parts() const { return parts_; }
+  /// The axis whose index i lives with this one's index stride * i + offset, or else with the nearest that there is.
+  /// Throws if that cannot be counted in 64 bits.
+  [[nodiscard]] Axis aligned(const Range& bounds, Index stride, Index offset) const;
 
-  /// The part that holds an index in [0, extent).
-  [[nodiscard]] Index owner(Index index) const;
-  [[nodiscard]] Range owned(Index part) const { return {start(part), start(part + 1)}; }
+  [[nodiscard]] const Range& bounds() const { return bounds_; }
+  [[nodiscard]] const Dealing& dealing() const { return *dealing_; }
+  [[nodiscard]] Index parts() const { return dealing_->parts(); }
+  [[nodiscard]] bool is_cyclic() const { return dealing_->is_cyclic(); }
+  /// Whether the parts take turns, which a cyclic format on one node does not.
+  [[nodiscard]] bool interleaves() const { return is_cyclic() && parts() > 1; }
+  /// Its width is 0 unless the axis interleaves.
+  [[nodiscard]] const SlotMap& slots() const { return map_; }
 
-  /// The parts that hold an index of `range`, in ascending order. The cost grows with their number only.
-  [[nodiscard]] std::vector<Index> owners(const Range& range) const;
+  [[nodiscard]] Index part_of(int node) const { return node / node_stride_ % parts(); }
+  /// What a part adds to a node's number.
+  [[nodiscard]] int node_offset(Index part) const { return static_cast<int>(part * node_stride_); }
 
-  /// Equal for axes that cut alike, and almost surely different otherwise.
+  [[nodiscard]] Index owner(Index index) const { return dealing_->owner(position(index)); }
+  /// For an axis that does not interleave. An empty range still tells where the part lies among the others.
+  [[nodiscard]] Range owned(Index part) const;
+
+  /// In ascending order, the parts that may own an index of a non-empty `range`; all that do are among them.
+  [[nodiscard]] std::vector<Index> candidates(const Range& range) const;
+  /// The parts with positions whose owned() touches `range`, and perhaps a few more.
+  [[nodiscard]] std::vector<Index> parts_near(const Range& range) const;
+
   [[nodiscard]] std::uint64_t fingerprint() const;
 
  private:
-  [[nodiscard]] Index start(Index part) const;
+  [[nodiscard]] Index position(Index index) const;
+  [[nodiscard]] Index first_index_from(Index position) const;
 
-  Index extent_;
-  Index parts_;
-  // Regular formats: `wide_parts_` parts of `width_` + 1 indices, then parts of `width_`, cut off at the extent.
-  Index width_ = 0;
-  Index wide_parts_ = 0;
-  // gblock: where each part starts, then the extent.
-  std::vector<Index> starts_;
+  std::shared_ptr<const Dealing> dealing_;
+  Range bounds_;
+  SlotMap map_;
+  Index node_stride_;
 };
-
-/// Folds `value` into a running fingerprint.
-constexpr std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
-  const std::uint64_t spread = (seed + value + 1) * 0x9E3779B97F4A7C15ULL;
-  return spread ^ (spread >> 29);
-}
 
 }  // namespace parterre::detail

@@ -6,6 +6,12 @@
 
 namespace parterre::detail {
 
+Box box_from_zero(const Dims<Index>& extents) {
+  Box box;
+  for (const Index extent : extents) box.push_back({0, extent});
+  return box;
+}
+
 Range lattice_within(const Range& range, Index low, Index high) {
   const Index stride = std::abs(range.step);
   const Index lowest = range.begin - floor_div(range.begin - low, stride) * stride;

@@ -12,8 +12,23 @@ namespace parterre::detail {
 inline constexpr Index max_cells = Index{1} << 60;
 inline constexpr Index max_width = Index{1} << 40;
 
-/// Division that rounds down, for b > 0.
-constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
+/// Never negative, for b > 0.
+constexpr Index floor_mod(Index a, Index b) { return a - floor_div(a, b) * b; }
+
+/// The box from index 0 with these extents.
+Box box_from_zero(const Dims<Index>& extents);
+
+/// Calls `visit` with every way to choose one entry from each list, in row-major order.
+template <class Entry, class Visit>
+void for_each_choice(const std::vector<std::vector<Entry>>& lists, const Visit& visit) {
+  Dims<Index> sizes;
+  for (const auto& list : lists) sizes.push_back(std::ssize(list));
+  auto chosen = Dims<const Entry*>::filled(sizes.size(), nullptr);
+  for_each_position(sizes, [&](const Dims<Index>& at) {
+    for (int d = 0; d < sizes.size(); ++d) chosen[d] = &lists[d][at[d]];
+    visit(chosen);
+  });
+}
 
 /// The indices in [low, high) on the endless lattice through `range`, in the range's direction.
 Range lattice_within(const Range& range, Index low, Index high);

@@ -1,143 +1,256 @@
-// Ownership and periodic images are both separable, so boxes are intersected one axis at a time, and a region is a
-// product of one segment per axis.
+// Ownership and boundaries are both separable, so each axis is worked out alone, and a region is a product of one
+// segment per axis.
 #include "templates/halo_plan.hpp"
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include "templates/box.hpp"
-#include "templates/node_grid.hpp"
+#include "templates/fingerprint.hpp"
+#include "templates/runs.hpp"
+#include "templates/sides.hpp"
 
 namespace parterre::detail {
 namespace {
 
-/// A run of indices along one axis that one part wants from another.
+/// Indices along one axis that one part wants from another.
 struct Segment {
   Index peer_part;
-  Range from;
-  Range to;
+  Runs from;
+  Runs to;
   bool in_shadow;
+  bool negated = false;
 };
 
 using Segments = std::vector<Segment>;
 
-/// Calls `visit(part, indices, shift)` for each owned run of `wanted`, whose indices are `indices` + `shift`.
-template <class Visit>
-void for_each_owner(const Axis& axis, const Range& wanted, const Visit& visit) {
-  for (Index first = wanted.begin; first < wanted.end;) {
-    const Index shift = floor_div(first, axis.extent()) * axis.extent();
-    const Index part = axis.owner(first - shift);
-    const Index end = std::min(axis.owned(part).end + shift, wanted.end);
-    visit(part, Range{first - shift, end - shift}, shift);
-    first = end;
+/// `length` indices beyond an end show those from `source` on, `step` apart.
+struct Image {
+  Index source;
+  Index step;
+  Index length;
+  bool negated;
+};
+
+/// What lies `distance` below index 0 of `extent` indices, and further down as far as one stretch goes.
+Image image_below(BoundaryKind kind, Index extent, Index distance) {
+  if (kind == BoundaryKind::periodic) {
+    const Index source = floor_mod(-distance, extent);
+    return {source, -1, source + 1, false};
   }
+  const Index skipped = kind == BoundaryKind::even_cell || kind == BoundaryKind::odd_cell ? 1 : 0;
+  const Index length = extent - skipped;
+  if (kind == BoundaryKind::nearest || length == 0) return {0, 0, max_cells, is_odd(kind)};
+  const Index along = (distance - 1) % length;
+  const bool rising = (distance - 1) / length % 2 == 0;
+  return {rising ? skipped + along : length - 1 - along, rising ? 1 : -1, length - along, rising && is_odd(kind)};
 }
 
-/// `owned` widened by `width`, stopping at the global ends that do not wrap.
-Range reach(const Axis& axis, const Range& owned, const Sides<Index>& width, const Sides<Boundary>& boundary) {
-  Range wide{owned.begin - width.low, owned.end + width.high};
-  if (boundary.low != Boundary::periodic()) wide.begin = std::max<Index>(wide.begin, 0);
-  if (boundary.high != Boundary::periodic()) wide.end = std::min(wide.end, axis.extent());
-  return wide;
-}
-
-/// What `part` wants, in ascending order of destination.
-Segments wanted_by(const Axis& axis, Index part, const Sides<Index>& width, const Sides<Boundary>& boundary) {
-  Segments segments;
-  const Range owned = axis.owned(part);
-  for_each_owner(axis, reach(axis, owned, width, boundary), [&](Index owner, const Range& from, Index shift) {
-    segments.push_back({owner, from, {from.begin + shift, from.end + shift}, owner != part || shift != 0});
-  });
-  return segments;
-}
-
-/// What other parts want from `part`, each in its own order.
-Segments offered_by(const Axis& axis, Index part, const Sides<Index>& width, const Sides<Boundary>& boundary) {
-  // A low shadow reaches this part from above, so the sides trade places.
-  const Range around = reach(axis, axis.owned(part), {width.high, width.low}, {boundary.high, boundary.low});
-  std::set<Index> receivers;
-  for_each_owner(axis, around, [&](Index owner, const Range&, Index) { receivers.insert(owner); });
-
-  Segments segments;
-  for (const Index receiver : receivers) {
-    for (Segment segment : wanted_by(axis, receiver, width, boundary)) {
-      if (std::exchange(segment.peer_part, receiver) == part) segments.push_back(segment);
-    }
-  }
-  return segments;
-}
-
-/// Collects, by peer, every product of segments that lies in the shadow in one to `max_shadow_axes` axes.
-class RegionCollector {
+/// The halo along one axis.
+class AxisHalo {
  public:
-  RegionCollector(const std::vector<Segments>& axes, const Dims<Index>& parts, int max_shadow_axes)
-      : axes_(&axes),
-        parts_(parts),
-        max_shadow_axes_(max_shadow_axes),
-        peer_(parts),
-        region_{Box::filled(parts.size(), {}), Box::filled(parts.size(), {})} {}
+  /// `one_by_one` gives the copies of a single index a segment each.
+  AxisHalo(const Axis& axis, const Halo& halo, int d, bool one_by_one)
+      : axis_(&axis), width_(halo.width[d]), boundary_(halo.boundary[d]), one_by_one_(one_by_one) {}
 
-  std::map<int, std::vector<Region>> collect() && {
-    extend(0, 0);
-    return std::move(regions_);
+  /// The selected cells and those between them.
+  [[nodiscard]] Range reach(Index part) const {
+    if (is_full(width_) || axis_->interleaves()) return axis_->bounds();
+    const Range owned = axis_->owned(part);
+    return {owned.begin - width_.low, owned.end + width_.high};
+  }
+
+  /// The selected cells beyond one global end.
+  [[nodiscard]] Range beyond(Index part, bool high_side) const {
+    return high_side ? Range{axis_->bounds().end, reach(part).end} : Range{reach(part).begin, axis_->bounds().begin};
+  }
+
+  [[nodiscard]] BoundaryKind kind(bool high_side) const { return high_side ? boundary_.high : boundary_.low; }
+
+  /// The part's own cells too.
+  [[nodiscard]] Segments wanted_by(Index part) const {
+    Segments segments;
+    const Range inside = clip(reach(part), axis_->bounds());
+    if (inside.empty() && width_ == 0) return segments;
+    add_images(segments, part, false);
+    for (const Index owner : width_ == 0 || inside.empty() ? std::vector{part} : axis_->candidates(inside)) {
+      for (const Runs& runs : held_indices({axis_, inside, owner}))
+        segments.push_back({owner, runs, runs, owner != part});
+    }
+    add_images(segments, part, true);
+    return segments;
+  }
+
+  /// What all parts want from `part`, each in its own order.
+  [[nodiscard]] Segments offered_by(Index part) const {
+    Segments segments;
+    const std::vector<Runs> whole =
+        is_full(width_) ? held_indices({axis_, axis_->bounds(), part}) : std::vector<Runs>{};
+    for (const Index receiver : possible_receivers(part)) {
+      for (const Runs& runs : whole) segments.push_back({receiver, runs, runs, receiver != part});
+      for (Segment segment : is_full(width_) ? Segments{} : wanted_by(receiver)) {
+        if (std::exchange(segment.peer_part, receiver) == part) segments.push_back(segment);
+      }
+    }
+    return segments;
   }
 
  private:
-  void extend(int d, int shadow_axes) {
-    if (shadow_axes > max_shadow_axes_) return;
-    if (d == parts_.size()) {
-      if (shadow_axes > 0) regions_[rank_at(parts_, peer_)].push_back(region_);
-      return;
-    }
-    for (const Segment& segment : (*axes_)[d]) {
-      peer_[d] = segment.peer_part;
-      region_.from[d] = segment.from;
-      region_.to[d] = segment.to;
-      extend(d + 1, shadow_axes + (segment.in_shadow ? 1 : 0));
+  void add_images(Segments& segments, Index part, bool high_side) const {
+    if (kind(high_side) == BoundaryKind::none || kind(high_side) == BoundaryKind::fixed) return;
+    const Range bounds = axis_->bounds();
+    const Index width = beyond(part, high_side).count();
+    // The high side is the low one, seen from the other end.
+    const Index inwards = high_side ? -1 : 1;
+    const Index edge = high_side ? bounds.end - 1 : bounds.begin;
+    for (Index distance = 1; distance <= width;) {
+      const Image image = image_below(kind(high_side), bounds.count(), distance);
+      Index source = edge + inwards * image.source;
+      const Index step = -image.step;  // as the destination's index rises
+      const Index owner = axis_->owner(source);
+      const Range owned = axis_->owned(owner);
+      Index length = std::min(image.length, width - distance + 1);
+      if (image.step != 0)
+        length = std::min(length, inwards * image.step > 0 ? owned.end - source : source - owned.begin + 1);
+      if (image.step == 0 && one_by_one_) length = 1;
+
+      const Index first = high_side ? edge + distance : edge - distance - length + 1;
+      if (!high_side) source += (length - 1) * image.step;
+      if (step == 0) {
+        segments.push_back(
+            {owner, {{source, source + 1}, length, 0}, {{first, first + 1}, length, 1}, true, image.negated});
+      } else {
+        segments.push_back(
+            {owner, {{source, source + length * step, step}}, {{first, first + length}}, true, image.negated});
+      }
+      distance += length;
     }
   }
 
-  const std::vector<Segments>* axes_;
-  Dims<Index> parts_;
-  int max_shadow_axes_;
-  Dims<Index> peer_;
-  Region region_;
-  std::map<int, std::vector<Region>> regions_;
+  [[nodiscard]] std::set<Index> possible_receivers(Index part) const {
+    if (width_ == 0) return {part};
+    const Range bounds = axis_->bounds();
+    std::set<Index> parts;
+    const auto add = [&](const Range& range) {
+      for (const Index near : axis_->parts_near(range)) parts.insert(near);
+    };
+    if (is_full(width_)) {
+      add(bounds);
+      return parts;
+    }
+    // A mirror's source and its receiver both lie within a width of the end.
+    const Index widest = std::max(width_.low, width_.high);
+    const Range around{axis_->owned(part).begin - widest, axis_->owned(part).end + widest};
+    add(around);
+    if (boundary_.high == BoundaryKind::periodic && around.begin < bounds.begin)
+      add({around.begin + bounds.count(), bounds.end});
+    if (boundary_.low == BoundaryKind::periodic && around.end > bounds.end)
+      add({bounds.begin, around.end - bounds.count()});
+    return parts;
+  }
+
+  const Axis* axis_;
+  Sides<Index> width_;
+  Sides<BoundaryKind> boundary_;
+  bool one_by_one_;
 };
 
-}  // namespace
-
-std::uint64_t fingerprint(const Halo& halo) {
-  std::uint64_t result = halo.corners ? 1 : 0;
-  for (int d = 0; d < halo.width.size(); ++d) {
-    result = mix(mix(result, halo.width[d].low), halo.width[d].high);
-    for (const Boundary side : {halo.boundary[d].low, halo.boundary[d].high}) {
-      result = mix(result, side == Boundary::periodic() ? 1 : 0);
+/// By peer, every product of segments that lies in the shadow: in one axis only, unless `corners`.
+std::map<int, std::vector<Region>> regions_of(const std::vector<Segments>& axes, const Distribution& distribution,
+                                              int node, bool corners) {
+  std::map<int, std::vector<Region>> regions;
+  const int copy = distribution.copy_offset(node);
+  for_each_choice(axes, [&](const Dims<const Segment*>& chosen) {
+    const auto shadow_axes = std::ranges::count(chosen, true, &Segment::in_shadow);
+    if (shadow_axes == 0 || (shadow_axes > 1 && !corners)) return;
+    int peer = copy;
+    for (int d = 0; d < chosen.size(); ++d) peer += distribution.axis(d).node_offset(chosen[d]->peer_part);
+    Region& region = regions[peer].emplace_back();
+    for (const Segment* segment : chosen) {
+      region.from.push_back(segment->from);
+      region.to.push_back(segment->to);
+      region.negated = region.negated != segment->negated;
     }
-  }
-  return result;
+  });
+  return regions;
 }
 
-TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int rank) {
+TransferPlan plan_shadows(const Distribution& distribution, const Halo& halo, int node, bool one_by_one) {
   TransferPlan plan;
-  if (cell_count(distribution.owned_box(rank)) == 0) return plan;
-
-  const Dims<Index> mine = coordinates_of(distribution.parts(), rank);
+  if (!distribution.takes_part(node)) return plan;
   std::vector<Segments> wanted;
   std::vector<Segments> offered;
   for (int d = 0; d < distribution.dimensions(); ++d) {
-    wanted.push_back(wanted_by(distribution.axis(d), mine[d], halo.width[d], halo.boundary[d]));
-    offered.push_back(offered_by(distribution.axis(d), mine[d], halo.width[d], halo.boundary[d]));
+    const AxisHalo along_axis(distribution.axis(d), halo, d, one_by_one);
+    wanted.push_back(along_axis.wanted_by(distribution.axis(d).part_of(node)));
+    offered.push_back(along_axis.offered_by(distribution.axis(d).part_of(node)));
   }
-  const int max_shadow_axes = halo.corners ? distribution.dimensions() : 1;
-  plan.receives = RegionCollector(wanted, distribution.parts(), max_shadow_axes).collect();
-  plan.sends = RegionCollector(offered, distribution.parts(), max_shadow_axes).collect();
-
-  plan.local = std::move(plan.receives[rank]);
-  plan.receives.erase(rank);
-  plan.sends.erase(rank);
+  plan.receives = regions_of(wanted, distribution, node, halo.corners);
+  plan.sends = regions_of(offered, distribution, node, halo.corners);
+  separate_local(plan, node);
   return plan;
+}
+
+/// The indices of one axis over which a fixed side of another extends, in as few segments as possible. A later
+/// dimension is extended afterwards, so it mirrors those values, or covers them with its own.
+Segments extent_of_fixed(const AxisHalo& axis, Index part, bool is_later, bool corners) {
+  Segments segments = axis.wanted_by(part);
+  if (!corners) std::erase_if(segments, [](const Segment& segment) { return segment.in_shadow; });
+  for (const bool high_side : {false, true}) {
+    const Range beyond = axis.beyond(part, high_side);
+    if (corners && !is_later && axis.kind(high_side) == BoundaryKind::fixed && !beyond.empty()) {
+      segments.push_back({part, {}, {beyond}, true});
+    }
+  }
+  std::ranges::sort(segments, {}, [](const Segment& segment) { return segment.to.first.begin; });
+  Segments merged;
+  for (Segment segment : segments) {
+    Runs& runs = segment.to;
+    if (runs.period == 1) runs = {{runs.first.begin, runs.first.begin + runs.repeats}};
+    segment.negated = segment.negated && is_later;
+    if (!merged.empty() && merged.back().negated == segment.negated && merged.back().to.repeats == 1 &&
+        runs.repeats == 1 && merged.back().to.first.end == runs.first.begin) {
+      merged.back().to.first.end = runs.first.end;
+    } else {
+      merged.push_back(segment);
+    }
+  }
+  return merged;
+}
+
+}  // namespace
+
+std::uint64_t fingerprint(const Halo& halo) { return fingerprint_of(halo.width, halo.boundary, halo.corners ? 1 : 0); }
+
+TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int node) {
+  return plan_shadows(distribution, halo, node, false);
+}
+
+TransferPlan plan_halo_adjoint(const Distribution& distribution, const Halo& halo, int node) {
+  return reversed(plan_shadows(distribution, halo, node, true));
+}
+
+std::vector<FixedCells> plan_fixed_cells(const Distribution& distribution, const Halo& halo, int node) {
+  std::vector<FixedCells> all;
+  const int dimensions = distribution.takes_part(node) ? distribution.dimensions() : 0;
+  const auto along_axis = [&](int d) { return AxisHalo(distribution.axis(d), halo, d, false); };
+  const auto part = [&](int d) { return distribution.axis(d).part_of(node); };
+  for (int side = 0; side < 2 * dimensions; ++side) {
+    const int d = side / 2;
+    const bool high_side = side % 2 == 1;
+    const Range beyond = along_axis(d).beyond(part(d), high_side);
+    if (along_axis(d).kind(high_side) != BoundaryKind::fixed || beyond.empty()) continue;
+    std::vector<Segments> axes(dimensions);
+    for (int other = 0; other < dimensions; ++other) {
+      axes[other] = other == d ? Segments{{0, {}, {beyond}, true}}
+                               : extent_of_fixed(along_axis(other), part(other), other > d, halo.corners);
+    }
+    for_each_choice(axes, [&](const Dims<const Segment*>& chosen) {
+      all.push_back({{}, d, high_side, std::ranges::count(chosen, true, &Segment::negated) % 2 == 1});
+      for (const Segment* segment : chosen) all.back().cells.push_back(segment->to);
+    });
+  }
+  return all;
 }
 
 }  // namespace parterre::detail

@@ -7,10 +7,10 @@
 
 namespace parterre::detail {
 
-/// The shadow cells to fill.
+/// The shadow cells to fill. A width may be full.
 struct Halo {
   SideWidths width;
-  SideBoundaries boundary;
+  Dims<Sides<BoundaryKind>> boundary;
   bool corners = true;
 
   bool operator==(const Halo&) const = default;
@@ -18,7 +18,22 @@ struct Halo {
 
 std::uint64_t fingerprint(const Halo& halo);
 
-/// The plan that gives each of those cells its owner's value. The cost grows with the peers, not with the ranks.
-TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int rank);
+inline bool is_odd(BoundaryKind kind) { return kind == BoundaryKind::odd_cell || kind == BoundaryKind::odd_face; }
+
+/// The plan that gives each of those cells its source's value. The cost grows with the peers, not with the nodes.
+TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int node);
+
+/// The plan that takes each of those cells to its source. No region has a destination cell twice.
+TransferPlan plan_halo_adjoint(const Distribution& distribution, const Halo& halo, int node);
+
+/// Cells that plan_halo leaves out, because they take the fixed value of one side.
+struct FixedCells {
+  Patch cells;
+  int dimension;
+  bool high_side;
+  bool negated;
+};
+
+std::vector<FixedCells> plan_fixed_cells(const Distribution& distribution, const Halo& halo, int node);
 
 }  // namespace parterre::detail

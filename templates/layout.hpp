@@ -5,10 +5,13 @@
 #include <parterre/dims.hpp>
 #include <parterre/templates/sides.hpp>
 
+#include "templates/distribution.hpp"
+
 namespace parterre::detail {
 
-/// The cell at global index i is element `lead + sum((i[d] - gtol[d]) * acc[d])` of the storage.
+/// The cell at global index i is element `lead + sum((slots[d].slot(i[d]) - gtol[d]) * acc[d])` of the storage.
 struct Layout {
+  Dims<SlotMap> slots;
   Dims<Index> gtol;
   Dims<Index> acc;
   Index lead = 0;
@@ -16,23 +19,30 @@ struct Layout {
   Index bytes = 0;
 };
 
-/// Row-major storage for `owned` and its shadows; none for an empty box. The owned cells of each row start on a
-/// multiple of `alignment` bytes, or of the largest power of two below it that pads the row by at most 1/32.
+/// Row-major storage for `owned` and its shadows. The owned cells of each row start on a multiple of `alignment` bytes,
+/// or of the largest power of two below it that pads the row by at most 1/32; an alignment of 1 pads nothing.
 /// Throws if the size cannot be counted in 64 bits.
 Layout make_layout(const Box& owned, const SideWidths& shadow, Index element_bytes, Index alignment);
 
-/// The bytes of a box within some storage.
+/// The same for a node's share of a distribution; nothing if it takes no part. A shadow may be full.
+Layout make_layout(const Distribution& distribution, int node, const SideWidths& shadow, Index element_bytes,
+                   Index alignment);
+
+/// The bytes of a patch within some storage.
 struct Placed {
   Index offset = 0;
-  Dims<Index> strides;
+  /// Within a run.
+  Dims<Index> strides{};
+  /// From a run to its next repeat.
+  Dims<Index> periods{};
 };
 
-Placed place(const Layout& layout, const Box& box);
+Placed place(const Layout& layout, const Patch& patch);
 
-/// A box packed in row-major order at `offset`.
-Placed place_packed(const Box& box, Index element_bytes, Index offset);
+/// A patch packed in row-major order at `offset`.
+Placed place_packed(const Patch& patch, Index element_bytes, Index offset);
 
 /// `part` of a `section` that is packed in row-major order.
-Placed place_within(const Box& part, const Box& section, Index element_bytes);
+Placed place_within(const Patch& part, const Box& section, Index element_bytes);
 
 }  // namespace parterre::detail

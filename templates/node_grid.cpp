@@ -40,6 +40,8 @@ std::optional<Index> busy_parts(const FormatSpec& format, Index extent, Index pa
       if (format.width.value_or(least) >= least) return ceil_div(extent, format.width.value_or(least));
       break;
     }
+    case FormatSpec::Kind::cyclic:
+      return std::min(parts, ceil_div(extent, std::max<Index>(format.width.value_or(1), 1)));
     case FormatSpec::Kind::gblock:
       if (std::ssize(format.sizes) == parts) return parts - std::ranges::count(format.sizes, 0);
       break;
@@ -103,11 +105,11 @@ Dims<Index> resolve_node_grid(std::span<const Index> extents, int ranks) {
   }
   if (open_count == 0 && nodes != ranks) {
     misuse("the node grid ", name, " has ", std::setprecision(15), nodes, nodes == 1 ? " node" : " nodes",
-           ", but the job has ", counted(ranks, "rank"), "; use extents whose product is ", ranks,
+           ", but is given ", counted(ranks, "rank"), "; use extents whose product is ", ranks,
            ", or launch with mpirun -n ", nodes);
   }
   if (nodes > ranks || ranks % static_cast<int>(nodes) != 0) {
-    misuse("the node grid ", name, " needs a multiple of ", std::setprecision(15), nodes, " ranks, but the job has ",
+    misuse("the node grid ", name, " needs a multiple of ", std::setprecision(15), nodes, " ranks, but is given ",
            ranks, "; change the fixed extents or the rank count");
   }
   Dims<Index> grid(extents.data(), extents.data() + extents.size());

@@ -9,14 +9,15 @@
 namespace parterre::detail {
 namespace {
 
-/// A non-empty range in numbers that cannot overflow; nothing if it has an index outside [0, extent).
-std::optional<Range> within(const Range& range, Index extent) {
-  if (range.begin < 0 || range.begin >= extent) return std::nullopt;
+/// A non-empty range in numbers that cannot overflow; nothing if it has an index outside `bounds`.
+std::optional<Range> within(const Range& range, const Range& bounds) {
+  if (range.begin < bounds.begin || range.begin >= bounds.end) return std::nullopt;
   const auto gap = [](Index a, Index b) {
     return static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
   };
   const std::uint64_t steps = (gap(range.begin, range.end) - 1) / gap(range.step, 0);
-  if (steps > gap(range.begin, range.step > 0 ? extent - 1 : 0) / gap(range.step, 0)) return std::nullopt;
+  if (steps > gap(range.begin, range.step > 0 ? bounds.end - 1 : bounds.begin) / gap(range.step, 0))
+    return std::nullopt;
   const Range tamed{range.begin, range.end, std::clamp(range.step, -2 * max_cells, 2 * max_cells)};
   return subrange(tamed, 0, static_cast<Index>(steps) + 1);
 }
@@ -45,10 +46,10 @@ bool has_iterations(const Box& section, const Box& owned) { return cell_count(cl
 
 }  // namespace
 
-Box resolve_section(const Dims<Slice>& slices, const Dims<Index>& extents, std::string_view owner) {
+Box resolve_section(const Dims<Slice>& slices, const Box& bounds, std::string_view owner) {
   Box box;
-  for (int d = 0; d < extents.size(); ++d) {
-    const Range given = slices[d].range(extents[d]);
+  for (int d = 0; d < bounds.size(); ++d) {
+    const Range given = slices[d].range(bounds[d]);
     if (given.step == 0) {
       misuse("the section ", to_string(given), " in dimension ", d, " of ", owner,
              " has the step 0; use a positive or a negative step");
@@ -57,26 +58,23 @@ Box resolve_section(const Dims<Slice>& slices, const Dims<Index>& extents, std::
       box.push_back({});
       continue;
     }
-    const auto range = within(given, extents[d]);
+    const auto range = within(given, bounds[d]);
     if (!range) {
       const bool single = given.step == 1 && given.end - 1 == given.begin;
       misuse(single ? concat("the index ", given.begin) : "the section " + to_string(given),
-             " is out of range in dimension ", d, " of ", owner, ", whose extent is ", extents[d],
-             "; use indices from 0 to ", extents[d] - 1, single ? "" : " (a range excludes its end)");
+             " is out of range in dimension ", d, " of ", owner, ", whose extent is ", bounds[d].count(),
+             "; use indices from ", bounds[d].begin, " to ", bounds[d].end - 1,
+             single ? "" : " (a range excludes its end)");
     }
     box.push_back(*range);
   }
   return box;
 }
 
-Box resolve_index(const Dims<Index>& index, const Dims<Index>& extents, std::string_view owner) {
+Box resolve_index(const Dims<Index>& index, const Box& bounds, std::string_view owner) {
   Dims<Slice> slices;
   for (const Index entry : index) slices.push_back(entry);
-  return resolve_section(slices, extents, owner);
-}
-
-Pieces local_pieces(const Box& section, const Box& owned) {
-  return has_iterations(section, owned) ? Pieces{clip(section, owned)} : Pieces{};
+  return resolve_section(slices, bounds, owner);
 }
 
 Pieces expanded_pieces(const Box& section, const Box& owned, const SideWidths& widths, bool clip_to_section) {

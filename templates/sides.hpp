@@ -23,11 +23,15 @@ Dims<Sides<T>> per_dimension(const PerDimension<T>& option, const Dims<Sides<T>>
   return entries;
 }
 
-/// As per_dimension, for widths that must lie in [least, max_width].
+/// As per_dimension, for widths that must lie in [least, max_width]. Where `least` is 0 they may be full_shadow too.
 inline SideWidths checked_widths(const Widths& option, const SideWidths& fallback, Index least, std::string_view name,
                                  std::string_view owner) {
   const SideWidths widths = per_dimension(option, fallback, name, owner);
   for (int d = 0; d < widths.size(); ++d) {
+    if (least == 0 && (widths[d].low == full_shadow || widths[d].high == full_shadow)) {
+      if (widths[d].low == widths[d].high) continue;
+      misuse(name, " is full on one side only in dimension ", d, " of ", owner, "; use pt::full_shadow for both");
+    }
     for (const Index width : {widths[d].low, widths[d].high}) {
       if (width < least || width > max_width) {
         misuse(name, " is ", width, " in dimension ", d, " of ", owner, "; use a width from ", least, " to ",
@@ -37,5 +41,7 @@ inline SideWidths checked_widths(const Widths& option, const SideWidths& fallbac
   }
   return widths;
 }
+
+inline bool is_full(const Sides<Index>& shadow) { return shadow.low == full_shadow; }
 
 }  // namespace parterre::detail

@@ -8,12 +8,13 @@ if(NOT GTest_FOUND OR NOT Python3_FOUND)
 endif()
 include(Register.cmake)
 
-parterre_test_code(test_support OBJECT support/draw.cpp support/errors.cpp support/opencl_disguise.cpp)
-target_link_libraries(test_support PUBLIC ${CMAKE_DL_LIBS})
+parterre_test_code(test_support OBJECT 
+  support/draw.cpp support/drawn_array.cpp support/drawn_halo.cpp support/errors.cpp support/opencl_disguise.cpp)
+target_link_libraries(test_support PUBLIC parterre_templates ${CMAKE_DL_LIBS})
 
 add_executable(templates_tests)
 parterre_test_code(templates_tests templates/distribution_test.cpp templates/halo_plan_test.cpp
-                   templates/layout_test.cpp templates/section_test.cpp)
+                   templates/layout_test.cpp templates/move_plan_test.cpp templates/section_test.cpp)
 target_link_libraries(templates_tests PRIVATE parterre_templates test_support GTest::gtest_main)
 add_test(NAME templates COMMAND templates_tests)
 
@@ -36,8 +37,8 @@ parterre_test(gpu.host gpu_tests --gtest_filter=-*/opencl:*/cuda:*/hip:VendorCom
 # Under mpirun.
 parterre_test_code(tests_without_loops OBJECT
   support/arrays.cpp support/mpi_main.cpp support/spy.cpp comm/communicator_test.cpp core/array_reduce_test.cpp
-  core/array_test.cpp core/halo_cases_test.cpp core/kernel_test.cpp core/reflect_test.cpp core/runtime_test.cpp
-  core/template_test.cpp)
+  core/array_test.cpp core/collectives_test.cpp core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp
+  core/kernel_test.cpp core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp)
 target_link_libraries(tests_without_loops PUBLIC Parterre::parterre)
 set(tests_with_loops "${CMAKE_CURRENT_SOURCE_DIR}/core/forall_test.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/core/reduce_test.cpp")
 

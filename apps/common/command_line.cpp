@@ -66,7 +66,10 @@ void CommandLine::choice(const std::string& name, std::string& value, const std:
     if (found == choices.end()) reject(name, text, "use " + list);
     value = *found;
   };
-  parser_->add_option_function<std::string>(name, store, help)->type_name(list)->default_str(value);
+  parser_->add_option_function<std::string>(name, store, help)
+      ->type_name(list)
+      ->default_str(value)
+      ->required(value.empty());
 }
 
 void CommandLine::number(const std::string& name, int& value, int least, const std::string& help) {

@@ -21,6 +21,7 @@ class CommandLine {
   ~CommandLine();
 
   void flag(const std::string& name, bool& value, const std::string& help);
+  /// Required if it has no default. A name without dashes is positional.
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
   /// A whole number of at least `least`.

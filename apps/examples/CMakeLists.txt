@@ -1,6 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/examples")
 
-set(examples laplace_loops.cpp overlap.cpp toolbox.cpp)
+set(examples laplace_loops.cpp overlap.cpp redistribute.cpp toolbox.cpp)
 if(PARTERRE_GPU_VENDOR STREQUAL "cuda")
   list(APPEND examples own_kernel.cu)
 endif()

@@ -9,6 +9,15 @@ target_compile_options(heat_mpi PRIVATE -O3 -march=native)
 target_link_libraries(heat_mpi PRIVATE Parterre::mpi)
 add_dependencies(yardsticks heat_mpi)
 
+# Holds both sides of its comparisons, and calls the planner, which is not public.
+add_executable(global_view EXCLUDE_FROM_ALL)
+parterre_device_sources(global_view global_view.cpp)
+target_include_directories(global_view PRIVATE "${PROJECT_SOURCE_DIR}")
+target_compile_options(global_view PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-march=native>")
+target_link_libraries(global_view PRIVATE Parterre::parterre)
+parterre_warnings(global_view)
+add_dependencies(yardsticks global_view)
+
 if(PARTERRE_GPU_VENDOR STREQUAL "cuda")
   foreach(name heat_cuda himeno_cuda)
     add_executable(${name} EXCLUDE_FROM_ALL)

@@ -157,22 +157,22 @@ void Queue::sort_erased(const detail::ErasedSpan& elements, detail::Number type,
   state_->queue->sort(start_of_span(elements), elements.size, type, options.descending);
 }
 
-void Queue::reduce_erased(const detail::ErasedSpan& elements, const detail::BuiltinReduction& builtin,
-                          const detail::ErasedReduce& on_host, const detail::ErasedReducer& reducer,
-                          void* value) const {
+void Queue::reduce_erased(const detail::ErasedSpan& elements, const detail::ErasedCells& how,
+                          const detail::ErasedReducer& reducer, void* total) const {
   auto& [device, queue, reduction, cell_kernels] = *state_;
   reduction.start(reducer);
-  if (detail::has_elements(*state_, elements) && device->is_host()) {
-    const detail::Box all{{0, elements.size}};
-    reduction.add(*device, *queue, {std::span(&all, 1)}, on_host);
-  } else if (elements.size > 0) {
-    detail::CellKernels& kernels = cell_kernels[detail::key_of(builtin)];
-    if (kernels.reduce.entry == nullptr) kernels = detail::build_cell_kernels(*device, builtin);
+  if (detail::has_elements(*state_, elements)) {
+    const detail::CellKernels* kernels = nullptr;
+    if (how.builtin && !device->is_host()) {
+      detail::CellKernels& kept = cell_kernels[detail::key_of(*how.builtin)];
+      if (kept.reduce.entry == nullptr) kept = detail::build_cell_kernels(*device, *how.builtin);
+      kernels = &kept;
+    }
     const Index bytes = elements.element_bytes;
-    reduction.add_cells(*device, *queue, kernels,
-                        {elements.memory->handle(), {elements.size}, bytes, {0, elements.offset * bytes, {bytes}}});
+    const detail::RegionCopy all{{elements.size}, bytes, {0, elements.offset * bytes, {bytes}}, {0, 0, {bytes}}};
+    reduction.add_cells(*device, *queue, {elements.memory->handle(), all}, how, kernels);
   }
-  reduction.take_result(*queue, value);
+  reduction.take_result(*queue, total);
 }
 
 }  // namespace parterre

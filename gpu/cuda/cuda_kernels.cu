@@ -26,10 +26,21 @@ int sort_by_cub(AlgorithmCall& call) {
   });
 }
 
+int sort_pairs_by_cub(AlgorithmCall& call) {
+  using Word = std::uint64_t;
+  cub::DoubleBuffer<Word> keys(static_cast<Word*>(call.data), static_cast<Word*>(call.spare));
+  cub::DoubleBuffer<Word> values(static_cast<Word*>(call.values), static_cast<Word*>(call.spare_values));
+  const cudaError_t status = cub::DeviceRadixSort::SortPairs(call.work, call.work_bytes, keys, values, call.count, 0,
+                                                             call.key_bits, static_cast<cudaStream_t>(call.stream));
+  call.data = keys.Current();
+  call.values = values.Current();
+  return status;
+}
+
 }  // namespace
 
 const NativeCode& native_code() {
-  static const NativeCode code{library_kernels(), scan_by_cub, sort_by_cub};
+  static const NativeCode code{library_kernels(), scan_by_cub, sort_by_cub, sort_pairs_by_cub};
   return code;
 }
 

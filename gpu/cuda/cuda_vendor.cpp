@@ -37,6 +37,11 @@ void check_driver(CUresult status, const char* action) {
 /// Selecting a device has made its context the driver's current one.
 class CudaVendor final : public NativeVendor {
  public:
+  [[nodiscard]] std::vector<std::string> blas_paths() const override {
+    const std::string file = concat("libcublas.so.", CUDART_VERSION / 1000);
+    return {file, PARTERRE_CUDA_LIBRARY_DIR "/" + file};
+  }
+
   RuntimeCompiler& compiler() override { return nvrtc_compiler(); }
 
   LoadedModule load_module(const std::string& binary) override {

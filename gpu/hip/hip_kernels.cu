@@ -27,10 +27,21 @@ int sort_by_rocprim(AlgorithmCall& call) {
   });
 }
 
+int sort_pairs_by_rocprim(AlgorithmCall& call) {
+  using Word = std::uint64_t;
+  rocprim::double_buffer<Word> keys(static_cast<Word*>(call.data), static_cast<Word*>(call.spare));
+  rocprim::double_buffer<Word> values(static_cast<Word*>(call.values), static_cast<Word*>(call.spare_values));
+  const hipError_t status = rocprim::radix_sort_pairs(call.work, call.work_bytes, keys, values, std::size_t(call.count),
+                                                      0, call.key_bits, static_cast<hipStream_t>(call.stream));
+  call.data = keys.current();
+  call.values = values.current();
+  return status;
+}
+
 }  // namespace
 
 const NativeCode& native_code() {
-  static const NativeCode code{library_kernels(), scan_by_rocprim, sort_by_rocprim};
+  static const NativeCode code{library_kernels(), scan_by_rocprim, sort_by_rocprim, sort_pairs_by_rocprim};
   return code;
 }
 

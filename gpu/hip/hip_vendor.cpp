@@ -49,6 +49,10 @@ class HipRtc final : public RuntimeCompiler {
 
 class HipVendor final : public NativeVendor {
  public:
+  [[nodiscard]] std::vector<std::string> blas_paths() const override {
+    return {"librocblas.so", "/opt/rocm/lib/librocblas.so"};
+  }
+
   RuntimeCompiler& compiler() override { return compiler_; }
 
   LoadedModule load_module(const std::string& binary) override {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "gpu/host/threads.hpp"
+#include "gpu/numbers.hpp"
 
 namespace parterre::detail {
 namespace {
@@ -11,34 +12,63 @@ constexpr Index min_bytes_per_thread = Index{64} * 1024;
 
 /// `FixedBytes` is the item size where that is known at compile time, which turns memcpy into one move; else 0.
 template <std::size_t FixedBytes>
+struct MoveItem {
+  static void apply(std::byte* to, const std::byte* from, Index bytes, Arithmetic /*update*/) {
+    std::memcpy(to, from, FixedBytes > 0 ? FixedBytes : bytes);
+  }
+};
+
+template <class T>
+struct UpdateItem {
+  static void apply(std::byte* to, const std::byte* from, Index bytes, Arithmetic update) {
+    auto* const results = reinterpret_cast<T*>(to);
+    const auto* const sources = reinterpret_cast<const T*>(from);
+    for (std::size_t k = 0; k < bytes / sizeof(T); ++k) {
+      const T term = update == Arithmetic::plus_source ? sources[k] : static_cast<T>(-sources[k]);
+      results[k] = update == Arithmetic::negated_source ? term : static_cast<T>(results[k] + term);
+    }
+  }
+};
+
+template <class Item>
 void copy_items(const RegionCopy& region, int d, Index count, const std::byte* from, std::byte* to) {
   const Index from_stride = region.from.strides[d];
   const Index to_stride = region.to.strides[d];
   if (d + 1 < region.counts.size()) {
     for (Index k = 0; k < count; ++k) {
-      copy_items<FixedBytes>(region, d + 1, region.counts[d + 1], from + k * from_stride, to + k * to_stride);
+      copy_items<Item>(region, d + 1, region.counts[d + 1], from + k * from_stride, to + k * to_stride);
     }
     return;
   }
-  const std::size_t bytes = FixedBytes > 0 ? FixedBytes : region.item_bytes;
-  for (Index k = 0; k < count; ++k) std::memcpy(to + k * to_stride, from + k * from_stride, bytes);
+  const Index bytes = region.item_bytes;
+  const Arithmetic update = region.update;
+  for (Index k = 0; k < count; ++k) Item::apply(to + k * to_stride, from + k * from_stride, bytes, update);
 }
 
-auto copier_for(Index item_bytes) {
-  switch (item_bytes) {
-    case 1: return &copy_items<1>;
-    case 2: return &copy_items<2>;
-    case 4: return &copy_items<4>;
-    case 8: return &copy_items<8>;
-    case 16: return &copy_items<16>;
-    case 32: return &copy_items<32>;
-    default: return &copy_items<0>;
+auto copier_for(const RegionCopy& region) {
+  if (region.update != Arithmetic::source) {
+    return with_arithmetic_type(region.number, []<class T>(T /*zero*/) { return &copy_items<UpdateItem<T>>; });
+  }
+  switch (region.item_bytes) {
+    case 1: return &copy_items<MoveItem<1>>;
+    case 2: return &copy_items<MoveItem<2>>;
+    case 4: return &copy_items<MoveItem<4>>;
+    case 8: return &copy_items<MoveItem<8>>;
+    case 16: return &copy_items<MoveItem<16>>;
+    case 32: return &copy_items<MoveItem<32>>;
+    default: return &copy_items<MoveItem<0>>;
   }
 }
 
 }  // namespace
 
 void copy_on_host(const RegionCopy& region, const std::byte* from, std::byte* to, int threads) {
+  if (region.counts.empty() && region.update != Arithmetic::source) {
+    RegionCopy one_item = region;
+    one_item.counts = one_item.from.strides = one_item.to.strides = {1};
+    copy_on_host(one_item, from, to, threads);
+    return;
+  }
   from += region.from.offset;
   to += region.to.offset;
   if (region.counts.empty()) {
@@ -46,7 +76,7 @@ void copy_on_host(const RegionCopy& region, const std::byte* from, std::byte* to
               [&](int /*share*/, Index first, Index last) { std::memcpy(to + first, from + first, last - first); });
     return;
   }
-  const auto copier = copier_for(region.item_bytes);
+  const auto copier = copier_for(region);
   const Index slice_bytes = product(region.counts) / region.counts[0] * region.item_bytes;
   share_out(region.counts[0], ceil_div(min_bytes_per_thread, slice_bytes), threads,
             [&](int /*share*/, Index first, Index last) {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "gpu/host/algorithms.hpp"
+#include "gpu/host/blas.hpp"
 #include "gpu/host/copy.hpp"
 #include "gpu/host/external_compiler.hpp"
 #include "gpu/host/system.hpp"
@@ -16,8 +17,14 @@ namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
+// Of a tile that is transposed.
+constexpr Index read_run_bytes = 256;
+constexpr Index written_run_bytes = 256;
+
 struct HostCopyTable final : CopyTable {
   std::vector<RegionCopy> regions;
+
+  [[nodiscard]] std::size_t bytes() const override { return regions.capacity() * sizeof(RegionCopy); }
 };
 
 class HostQueue final : public DeviceQueue {
@@ -70,6 +77,12 @@ class HostQueue final : public DeviceQueue {
     sort_on_host(address_of(numbers), count, type, descending);
   }
 
+  void sort_pairs(MemoryHandle keys, MemoryHandle values, Index count, int key_bits) override {
+    sort_pairs_on_host(keys, values, count, key_bits);
+  }
+
+  bool multiply_by_blas(const MatrixProduct& product) override { return multiply_by_host_blas(product); }
+
   /// The host's kernels are those of an external compiler, which run once.
   void launch(KernelHandle kernel, const LaunchShape& /*shape*/, std::span<const KernelArgument> arguments) override {
     std::vector<const void*> values;
@@ -97,7 +110,9 @@ class HostDevice final : public Device {
 
   std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, DeviceQueue& /*queue*/) override {
     auto table = std::make_unique<HostCopyTable>();
-    for (const RegionCopy& region : regions) table->regions.push_back(merge_runs(region));
+    for (const RegionCopy& region : regions) {
+      for (const RegionCopy& part : tiled(region, read_run_bytes, written_run_bytes)) table->regions.push_back(part);
+    }
     return table;
   }
 

@@ -13,6 +13,8 @@ constexpr Index min_iterations_per_thread = 2048;
 // Cells in one plane of a tile: three such planes of doubles and their rims fit a 512 KiB cache with room to spare.
 constexpr Index tile_plane_cells = 8192;
 constexpr Index min_tile_rows = 8;
+// Shorter runs of a block-cyclic loop do not pay for a call each.
+constexpr Index min_run_length = 16;
 
 /// The first dimension that shares out evenly enough, else the longest.
 int dimension_to_share(const Dims<Index>& extents, int threads) {
@@ -36,6 +38,24 @@ void for_each_strip(const Box& part, FunctionRef<void(const Box&)> work) {
     tile[d] = subrange(part[d], first, std::min(first + strip_rows, rows));
     work(tile);
   }
+}
+
+void share_tiles(const Box& loop, int threads, FunctionRef<void(int, const Box&)> work) {
+  const Dims<Index> extents = counts(loop);
+  const int d = dimension_to_share(extents, threads);
+  const Index grain = ceil_div(min_iterations_per_thread, product(extents) / extents[d]);
+  share_out(extents[d], grain, threads, [&](int thread, Index first, Index last) {
+    Box part = loop;
+    part[d] = subrange(loop[d], first, last);
+    for_each_strip(part, [&](const Box& tile) { work(thread, tile); });
+  });
+}
+
+/// The same indices as few long runs: each takes one index from every one of the given runs.
+Runs interchanged(const Runs& runs) {
+  return {{runs.first.begin, runs.first.begin + runs.repeats * runs.period, runs.period},
+          runs.first.count(),
+          runs.first.step};
 }
 
 }  // namespace
@@ -71,14 +91,28 @@ void share_out(Index count, Index grain, int threads, FunctionRef<void(int, Inde
   if (failure) std::rethrow_exception(failure);
 }
 
-void for_each_tile(const Box& loop, int threads, FunctionRef<void(int, const Box&)> work) {
-  const Dims<Index> extents = counts(loop);
-  const int d = dimension_to_share(extents, threads);
-  const Index grain = ceil_div(min_iterations_per_thread, product(extents) / extents[d]);
-  share_out(extents[d], grain, threads, [&](int thread, Index first, Index last) {
-    Box part = loop;
-    part[d] = subrange(loop[d], first, last);
-    for_each_strip(part, [&](const Box& tile) { work(thread, tile); });
+void for_each_tile(const Patch& loop, int threads, FunctionRef<void(int, const Box&)> work) {
+  Patch patch = loop;
+  Index boxes = 1;
+  for (Runs& runs : patch) {
+    if (runs.first.count() < std::min(runs.repeats, min_run_length)) runs = interchanged(runs);
+    boxes *= runs.repeats;
+  }
+  const auto box_at = [&](Index number) {
+    Box box = first_box(patch);
+    for (int d = box.size() - 1; d >= 0; number /= patch[d--].repeats) {
+      box[d].begin += number % patch[d].repeats * patch[d].period;
+      box[d].end += number % patch[d].repeats * patch[d].period;
+    }
+    return box;
+  };
+  if (boxes < Index{8} * threads) {
+    for (Index number = 0; number < boxes; ++number) share_tiles(box_at(number), threads, work);
+    return;
+  }
+  const Index grain = ceil_div(min_iterations_per_thread, cell_count(patch) / boxes);
+  share_out(boxes, grain, threads, [&](int thread, Index first, Index last) {
+    for (Index number = first; number < last; ++number) work(thread, box_at(number));
   });
 }
 

@@ -15,6 +15,6 @@ std::optional<int> requested_thread_count();
 void share_out(Index count, Index grain, int threads, FunctionRef<void(int, Index, Index)> work);
 
 /// Covers a non-empty `loop` with tiles that suit the cache. `work(thread, tile)` gets a thread's tiles in order.
-void for_each_tile(const Box& loop, int threads, FunctionRef<void(int, const Box&)> work);
+void for_each_tile(const Patch& loop, int threads, FunctionRef<void(int, const Box&)> work);
 
 }  // namespace parterre::detail

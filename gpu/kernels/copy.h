@@ -52,14 +52,43 @@ PT_DEVICE void pt_move_words(int word_bytes, int taken, PT_GLOBAL const char* fr
   }
 }
 
-// Every region of a table in one launch. `block_regions` gives each of the `blocks` blocks its region.
+#define PT_UPDATE_WORDS(Number)                                                \
+  PT_EACH_WORD {                                                               \
+    if (k >= taken) continue;                                                  \
+    const Number source = *(PT_GLOBAL const Number*)(from + from_at[k]);       \
+    const Number term = update == pt_plus_source ? source : (Number)(-source); \
+    PT_GLOBAL Number* word = (PT_GLOBAL Number*)(to + to_at[k]);               \
+    *word = update == pt_negated_source ? term : (Number)(*word + term);       \
+  }
+
+PT_DEVICE void pt_update_words(int word_bytes, int is_floating, int update, int taken, PT_GLOBAL const char* from,
+                               const pt_long* from_at, PT_GLOBAL char* to, const pt_long* to_at) {
+  switch (is_floating != 0 ? -word_bytes : word_bytes) {
+#if defined(PT_HAS_DOUBLES)
+    case -8: PT_UPDATE_WORDS(double) break;
+#endif
+    case -4: PT_UPDATE_WORDS(float) break;
+    case 8: PT_UPDATE_WORDS(pt_ulong) break;
+    case 4: PT_UPDATE_WORDS(unsigned int) break;
+    case 2: PT_UPDATE_WORDS(unsigned short) break;
+    default: PT_UPDATE_WORDS(unsigned char) break;
+  }
+}
+
+// Every region of a table in one launch. `block_regions` gives the region of every 2^shift-th of the `blocks` blocks.
 PT_ENTRY void pt_copy_table(PT_GLOBAL const pt_region* regions, PT_GLOBAL const int* block_regions, pt_long blocks,
-                            PT_BUFFER_PARAMETERS) {
+                            int shift, PT_BUFFER_PARAMETERS) {
   if (PT_BLOCK_NUMBER >= blocks) return;
-  PT_GLOBAL const pt_region* region = regions + block_regions[PT_BLOCK_NUMBER];
+  PT_GLOBAL const pt_region* region = regions + block_regions[PT_BLOCK_NUMBER >> shift];
+  while (shift > 0 && (PT_BLOCK_NUMBER - region->first_block) * pt_words_per_block >= region->words) ++region;
   PT_LOCATE_WORDS(*region)
-  pt_move_words(region->word_bytes, taken, PT_BUFFER(region->from_buffer), from_at, PT_BUFFER(region->to_buffer),
-                to_at);
+  PT_GLOBAL const char* from = PT_BUFFER(region->from_buffer);
+  PT_GLOBAL char* to = PT_BUFFER(region->to_buffer);
+  if (region->update == pt_source) {
+    pt_move_words(region->word_bytes, taken, from, from_at, to, to_at);
+  } else {
+    pt_update_words(region->word_bytes, region->is_floating, region->update, taken, from, from_at, to, to_at);
+  }
 }
 
 PT_ENTRY void pt_copy_region(PT_BY_VALUE pt_region region, PT_GLOBAL const char* from, PT_GLOBAL char* to) {

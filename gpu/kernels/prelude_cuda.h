@@ -9,6 +9,9 @@ typedef unsigned long long pt_ulong;
 #endif
 
 #define PT_DEVICE static __device__ inline __attribute__((always_inline))
+#define PT_HAS_DOUBLES
+#define PT_ATOMIC_ADD atomicAdd
+#define PT_ATOMIC_OR atomicOr
 #define PT_GLOBAL
 #define PT_SHARED __shared__
 #define PT_SYNC_BLOCK __syncthreads()

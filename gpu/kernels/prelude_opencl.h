@@ -3,6 +3,7 @@
 #pragma OPENCL FP_CONTRACT OFF
 #if defined(cl_khr_fp64)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define PT_HAS_DOUBLES
 #endif
 
 typedef long pt_long;
@@ -12,6 +13,8 @@ typedef unsigned long pt_ulong;
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 #define PT_DEVICE static inline __attribute__((always_inline))
+#define PT_ATOMIC_ADD atomic_add
+#define PT_ATOMIC_OR atomic_or
 #define PT_GLOBAL __global
 #define PT_SHARED __local
 #define PT_SYNC_BLOCK barrier(CLK_LOCAL_MEM_FENCE)

@@ -1,35 +1,39 @@
-// Reduces the cells of a region. The text before this defines the types pt_cell and pt_value, and the functions
-// pt_accept(cell, position) and pt_combine(value, value). The order of combining depends on the launch alone.
+// Reduces the cells of a region, whose destination side gives their positions. The text before this defines the types
+// pt_cell and pt_value, the count pt_exact_sums, and the functions pt_add(value, cell, position, exact) and
+// pt_combine(value, value, exact). The order of combining depends on the launch alone.
+
+#define PT_STRIPE (stripes + PT_BLOCK_NUMBER % pt_exact_stripes * pt_exact_sums)
 
 #define PT_EACH_CELL \
   PT_UNROLL          \
   for (int k = 0; k < pt_cells_per_thread; ++k)
 
 // Combines every thread's `value`. A macro, because OpenCL allows shared memory only in a kernel's own scope.
-#define PT_STORE_BLOCK_TOTAL(total)                                                          \
-  PT_SHARED pt_value totals[pt_block_size];                                                  \
-  const int thread = PT_THREAD_NUMBER;                                                       \
-  totals[thread] = value;                                                                    \
-  for (int reach = pt_block_size / 2; reach > 0; reach /= 2) {                               \
-    PT_SYNC_BLOCK;                                                                           \
-    if (thread < reach) totals[thread] = pt_combine(totals[thread], totals[thread + reach]); \
-  }                                                                                          \
+#define PT_STORE_BLOCK_TOTAL(total)                                                                     \
+  PT_SHARED pt_value totals[pt_block_size];                                                             \
+  const int thread = PT_THREAD_NUMBER;                                                                  \
+  totals[thread] = value;                                                                               \
+  for (int reach = pt_block_size / 2; reach > 0; reach /= 2) {                                          \
+    PT_SYNC_BLOCK;                                                                                      \
+    if (thread < reach) totals[thread] = pt_combine(totals[thread], totals[thread + reach], PT_STRIPE); \
+  }                                                                                                     \
   if (thread == 0) (total) = totals[0];
 
 // Joins the cells that lie `apart` positions apart, from the one at `position` on. All loads come first, so that they
 // are in flight together.
-#define PT_JOIN_CELLS(cell, is_there, position, apart)                                                \
-  {                                                                                                   \
-    pt_cell held[pt_cells_per_thread];                                                                \
-    PT_EACH_CELL { held[k] = (cell); }                                                                \
-    PT_EACH_CELL {                                                                                    \
-      if (is_there) value = pt_combine(value, pt_accept(held[k], (position) + (pt_long)k * (apart))); \
-    }                                                                                                 \
+#define PT_JOIN_CELLS(cell, is_there, position, apart)                                            \
+  {                                                                                               \
+    pt_cell held[pt_cells_per_thread];                                                            \
+    PT_EACH_CELL { held[k] = (cell); }                                                            \
+    PT_EACH_CELL {                                                                                \
+      if (is_there) value = pt_add(value, held[k], (position) + (pt_long)k * (apart), PT_STRIPE); \
+    }                                                                                             \
   }
 
 // A block takes one tile after another, a grid apart.
 PT_ENTRY void pt_reduce_cells(PT_BY_VALUE pt_region region, PT_BY_VALUE pt_tiling tiling, PT_GLOBAL const char* memory,
-                              PT_BY_VALUE pt_value identity, PT_GLOBAL pt_value* partials) {
+                              PT_BY_VALUE pt_value identity, PT_GLOBAL pt_value* partials,
+                              PT_GLOBAL pt_exact_total* stripes) {
   pt_value value = identity;
   pt_long tile = PT_BLOCK_NUMBER;
 
@@ -38,7 +42,8 @@ PT_ENTRY void pt_reduce_cells(PT_BY_VALUE pt_region region, PT_BY_VALUE pt_tilin
   for (; tile < tiling.dense_tiles; tile += PT_BLOCK_COUNT) {
     const pt_long first = tile * pt_cells_per_thread * pt_block_size + PT_THREAD_NUMBER;
     PT_GLOBAL const pt_cell* cells = (PT_GLOBAL const pt_cell*)(memory + region.from_offset) + first;
-    PT_JOIN_CELLS(cells[(pt_long)k * pt_block_size], 1, first, pt_block_size)
+    PT_JOIN_CELLS(cells[(pt_long)k * pt_block_size], 1, region.to_offset + first * region.to_strides[0],
+                  pt_block_size * region.to_strides[0])
   }
 
   const pt_long length = region.counts[0];
@@ -53,25 +58,28 @@ PT_ENTRY void pt_reduce_cells(PT_BY_VALUE pt_region region, PT_BY_VALUE pt_tilin
     if (row >= tiling.rows || first >= length) continue;
 
     PT_GLOBAL const char* start = memory + region.from_offset + first * region.from_strides[0];
+    pt_long position = region.to_offset + first * region.to_strides[0];
     pt_ulong rest = row;
     PT_NO_UNROLL
     for (int d = 1; d < region.dimensions; ++d) {
       const pt_ulong outer = d + 1 < region.dimensions ? rest / (pt_ulong)region.counts[d] : 0;
       start += (pt_long)(rest - outer * region.counts[d]) * region.from_strides[d];
+      position += (pt_long)(rest - outer * region.counts[d]) * region.to_strides[d];
       rest = outer;
     }
     const pt_long beyond = (length - first - 1) >> tiling.lane_bits;
     const int last = beyond < pt_cells_per_thread ? (int)beyond : pt_cells_per_thread;
-    PT_JOIN_CELLS(*(PT_GLOBAL const pt_cell*)(start + (k < last ? k : last) * step), k <= last, row * length + first,
-                  lanes)
+    PT_JOIN_CELLS(*(PT_GLOBAL const pt_cell*)(start + (k < last ? k : last) * step), k <= last, position,
+                  lanes * region.to_strides[0])
   }
   PT_STORE_BLOCK_TOTAL(partials[PT_BLOCK_NUMBER])
 }
 
-// One block.
+// One block. If `filled`, the total holds a value already.
 PT_ENTRY void pt_fold_partials(PT_GLOBAL const pt_value* partials, pt_long count, PT_BY_VALUE pt_value identity,
-                               PT_GLOBAL pt_value* total) {
+                               PT_GLOBAL pt_value* total, unsigned int filled, PT_GLOBAL pt_exact_total* stripes) {
   pt_value value = identity;
-  for (pt_long k = PT_THREAD_NUMBER; k < count; k += pt_block_size) value = pt_combine(value, partials[k]);
+  if (filled != 0 && PT_THREAD_NUMBER == 0) value = *total;
+  for (pt_long k = PT_THREAD_NUMBER; k < count; k += pt_block_size) value = pt_combine(value, partials[k], PT_STRIPE);
   PT_STORE_BLOCK_TOTAL(*total)
 }

@@ -10,8 +10,12 @@ enum {
   pt_words_per_thread = 4,
   pt_words_per_block = pt_block_size * pt_words_per_thread,
   pt_buffers_per_launch = 32,
-  pt_cells_per_thread = 8
+  pt_cells_per_thread = 8,
+  pt_exact_words = 68,
+  pt_exact_stripes = 16
 };
+
+enum { pt_source, pt_negated_source, pt_plus_source, pt_minus_source };
 
 typedef struct __attribute__((aligned(16))) {
   pt_ulong low;
@@ -31,6 +35,8 @@ typedef struct {
   int word_bytes;
   int from_buffer;
   int to_buffer;
+  int update;  // for any but pt_source, a word is one number
+  int is_floating;
 } pt_region;
 
 // How a reduction covers a region. A row is a run along dimension 0, and 2^lane_bits neighbouring threads share a
@@ -42,6 +48,12 @@ typedef struct {
   pt_long dense_tiles;  // the first ones, if they are full and lie end to end in memory
   int lane_bits;
 } pt_tiling;
+
+// As ExactTotal in parterre/gpu/exact_sum.hpp.
+typedef struct {
+  unsigned int words[2][pt_exact_words];
+  unsigned int specials;
+} pt_exact_total;
 
 // Turns a number's bits into an unsigned key whose order is the order of a sort, and back.
 typedef struct {

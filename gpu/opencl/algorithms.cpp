@@ -5,6 +5,7 @@
 #define BOOST_COMPUTE_HAVE_THREAD_LOCAL
 #include <boost/compute/algorithm/exclusive_scan.hpp>
 #include <boost/compute/algorithm/sort.hpp>
+#include <boost/compute/algorithm/stable_sort_by_key.hpp>
 #include <limits>
 #include <parterre/message.hpp>
 
@@ -55,6 +56,13 @@ void sort_by_boost(cl_command_queue queue, DeviceBytes keys, Index count, Number
   with_key_type(type, [&]<class Key>(Key /*zero*/) {
     run_algorithm<Key>("sort", queue, keys, count,
                        [](const auto& first, const auto& last, auto& on) { compute::sort(first, last, on); });
+  });
+}
+
+void sort_pairs_by_boost(cl_command_queue queue, MemoryHandle keys, MemoryHandle values, Index count) {
+  run_algorithm<std::uint64_t>("sort", queue, {keys}, count, [&](const auto& first, const auto& last, auto& on) {
+    const compute::buffer moved(static_cast<cl_mem>(values));
+    compute::stable_sort_by_key(first, last, compute::make_buffer_iterator<std::uint64_t>(moved, 0), on);
   });
 }
 

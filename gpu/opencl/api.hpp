@@ -56,6 +56,7 @@ std::unique_ptr<Compiler> make_opencl_compiler(cl_context context, cl_device_id 
 
 // By Boost.Compute, on numbers of 32 or 64 bits.
 void scan_by_boost(cl_command_queue queue, DeviceBytes numbers, Index count, Number type);
+void sort_pairs_by_boost(cl_command_queue queue, MemoryHandle keys, MemoryHandle values, Index count);
 void sort_by_boost(cl_command_queue queue, DeviceBytes keys, Index count, Number type);
 
 }  // namespace parterre::detail

@@ -152,6 +152,10 @@ class OpenclQueue final : public KernelQueue {
     scan_by_boost(queue_, numbers, count, type);
   }
 
+  void sort_pairs(MemoryHandle keys, MemoryHandle values, Index count, int /*key_bits*/) override {
+    sort_pairs_by_boost(queue_, keys, values, count);
+  }
+
   void launch(KernelHandle kernel, const LaunchShape& shape, std::span<const KernelArgument> arguments) override {
     auto* const entry = static_cast<cl_kernel>(const_cast<void*>(kernel.entry));
     for (cl_uint k = 0; k < arguments.size(); ++k) {

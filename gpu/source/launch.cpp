@@ -81,6 +81,17 @@ void enqueue(const KernelVariant& variant, QueueState& queue, std::span<const Na
   queue.queue->launch(variant.handle, shape, list);
 }
 
+/// The nodes of the arrays if they all have the same, so that a task can launch a kernel.
+Team& team_for(const KernelState& kernel, std::span<const NamedData> arguments) {
+  Team* found = nullptr;
+  for (const NamedData& argument : arguments) {
+    Team* const team = argument.data.shape.team;
+    if (team != nullptr && found != nullptr && team != found) return *kernel.accelerator->team;
+    if (team != nullptr) found = team;
+  }
+  return found != nullptr ? *found : *kernel.accelerator->team;
+}
+
 }  // namespace
 
 Source generate_source(const KernelState& kernel, std::span<const NamedData> arguments,
@@ -115,15 +126,17 @@ void launch_kernel(KernelState& kernel, QueueState& own_queue, std::vector<Named
   };
 
   const std::string signature = signature_of(arguments);
-  auto variant = kernel.variants.find(signature);
+  Team& team = team_for(kernel, arguments);
+  const std::string key = concat(signature, &team);
+  auto variant = kernel.variants.find(key);
   if (variant == kernel.variants.end()) {
     KernelVariant compiled;
-    kernel.accelerator->team->agree("arguments to a kernel", [&] {
+    team.agree("arguments to a kernel", [&] {
       check();
       compiled = compile_variant(kernel, arguments);
       return hash_of(signature);
     });
-    variant = kernel.variants.emplace(signature, std::move(compiled)).first;
+    variant = kernel.variants.emplace(key, std::move(compiled)).first;
   } else {
     check();
   }

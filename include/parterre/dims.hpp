@@ -48,19 +48,50 @@ class Dims {
 /// The product of one range per dimension.
 using Box = Dims<Range>;
 
+/// The indices of `first`, and then the same shifted by `period`, `repeats` times in all. Block-cyclic formats need it.
+struct Runs {
+  Range first;
+  Index repeats = 1;
+  Index period = 0;
+
+  [[nodiscard]] Index count() const { return first.count() * repeats; }
+
+  bool operator==(const Runs&) const = default;
+};
+
+/// The product of one Runs per dimension.
+using Patch = Dims<Runs>;
+
+inline Patch to_patch(const Box& box) {
+  Patch patch;
+  for (const Range& range : box) patch.push_back({range});
+  return patch;
+}
+
+inline Box first_box(const Patch& patch) {
+  Box box;
+  for (const Runs& runs : patch) box.push_back(runs.first);
+  return box;
+}
+
 inline Index product(const Dims<Index>& values) {
   Index result = 1;
   for (const Index value : values) result *= value;
   return result;
 }
 
-inline Dims<Index> counts(const Box& box) {
+/// Of a Box or a Patch.
+template <class Indices>
+Dims<Index> counts(const Dims<Indices>& cells) {
   Dims<Index> result;
-  for (const Range& range : box) result.push_back(range.count());
+  for (const Indices& indices : cells) result.push_back(indices.count());
   return result;
 }
 
-inline Index cell_count(const Box& box) { return product(counts(box)); }
+template <class Indices>
+Index cell_count(const Dims<Indices>& cells) {
+  return product(counts(cells));
+}
 
 /// Iterations [first, last) of a range, for first < last.
 inline Range subrange(const Range& range, Index first, Index last) {

@@ -68,6 +68,9 @@ constexpr T ceil_div(T a, T b) {
   return a / b + (a % b == 0 ? 0 : 1);
 }
 
+/// Division that rounds down, for b > 0.
+PT_KERNEL constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
+
 template <std::integral T>
 constexpr T round_up(T value, T multiple) {
   return ceil_div(value, multiple) * multiple;

@@ -3,7 +3,10 @@
 
 #include <parterre/core/array.hpp>
 #include <parterre/core/array_argument.hpp>
+#include <parterre/core/collectives.hpp>
 #include <parterre/core/forall.hpp>
+#include <parterre/core/gmove.hpp>
+#include <parterre/core/intrinsics.hpp>
 #include <parterre/core/nodes.hpp>
 #include <parterre/core/reduce.hpp>
 #include <parterre/core/reflect.hpp>

@@ -1,10 +1,12 @@
 // Built by the host compiler in every build.
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <parterre/parterre.hpp>
 
 #include "tests/support/arrays.hpp"
+#include "tests/support/errors.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace parterre {
@@ -23,14 +25,6 @@ std::tuple<T, T, T> sum_min_max(const Runtime& runtime, const std::vector<T>& nu
 
 TEST(HardCase, EmptyRanksReduce) {
   on_ranks(5, [](const Runtime& runtime) { EXPECT_EQ(sum_min_max<int>(runtime, {5, 6, 7}), std::tuple(18, 5, 7)); });
-}
-
-TEST(HardCase, UnevenSizeCountsEachCellOnce) {
-  on_ranks(15, [](const Runtime& runtime) {
-    auto a = support::counting_array(Template<1>(runtime, {1024}), {.shadow = 1024});
-    reflect(a);
-    EXPECT_EQ(reduce(a, Sum<long>{}), 523776);
-  });
 }
 
 template <class T>
@@ -118,6 +112,125 @@ TEST(ArrayReduce, MatchesASerialLoopOverAnySection) {
   support::for_each_seed_on_ranks(15, check_section_totals<2>);
   support::for_each_seed_on_ranks(15, check_section_totals<3>);
   support::for_each_seed_on_ranks(15, check_section_totals<4>);
+}
+
+/// Compares the lowest four bits first. It has an expression for the back ends that compile at run time.
+struct Smaller {
+  using value_type = int;
+  static constexpr const char* expression = "(a & 15) < (b & 15) || ((a & 15) == (b & 15) && a < b) ? a : b";
+
+  [[nodiscard]] static int identity() { return std::numeric_limits<int>::max(); }
+  int operator()(int a, int b) const { return std::pair(a & 15, a) < std::pair(b & 15, b) ? a : b; }
+};
+
+void check_every_operator(const Runtime& runtime, support::Draw& draw) {
+  support::Twin<int> twin(runtime, {draw, runtime.size(), support::draw_bounds(draw, 3, 11)});
+  for (int& value : twin.serial) value = static_cast<int>(draw.between(-40, 40)) | 1;
+  twin.store();
+  detail::Box box;
+  for (const Range& bounds : twin.drawn.bounds) box.push_back(draw.range(bounds));
+  const ArraySection<int, 3> section({twin.array, box});
+  const std::tuple plain(Sum<long>{}, Product<unsigned short>{}, BitAnd<int>{}, BitOr<int>{}, BitXor<int>{},
+                         LogicalXor{}, Smaller{});
+  const std::tuple located(FirstMin<int>{}, FirstMax<int>{}, LastMin<int>{}, LastMax<double>{}, ExactSum<double>{});
+  if (!section.indices().nodes().is_member()) {
+    EXPECT_ERROR(reduce(section, plain), "not among its", "pt::task");
+    return;
+  }
+  auto pending = reduce_async(section, plain);
+  const auto [first_min, first_max, last_min, last_max, exact] = reduce(section, located);
+
+  const auto cells = support::cells_of(box);
+  std::vector<int> values;
+  std::tuple<long, unsigned short, int, int, int, bool, int> serial(0, 1, -1, 0, 0, cells.size() % 2 == 1,
+                                                                    Smaller::identity());
+  for (const support::Cell& cell : cells) {
+    const int value = values.emplace_back(twin.serial[twin.drawn.position(cell)]);
+    auto& [sum, product, all_bits, any_bits, odd_bits, odd_count, smallest] = serial;
+    sum += value;
+    product = static_cast<unsigned short>(product * value);
+    all_bits &= value;
+    any_bits |= value;
+    odd_bits ^= value;
+    smallest = Smaller{}(smallest, value);
+  }
+  EXPECT_TRUE(pending.wait() == serial);
+  EXPECT_EQ(exact, std::get<0>(serial));
+  EXPECT_EQ(first_min.found && last_max.found, !cells.empty());
+  if (cells.empty()) return;
+  const auto expect_at = [&](const auto& result, auto place) {
+    EXPECT_EQ(result.value, *place);
+    EXPECT_EQ(support::Cell(result.index.begin(), result.index.end()), cells[&*place - values.data()]);
+  };
+  expect_at(first_min, std::ranges::min_element(values));
+  expect_at(first_max, std::ranges::max_element(values));
+  expect_at(last_min, std::ranges::min_element(values.rbegin(), values.rend()));
+  expect_at(last_max, std::ranges::max_element(values.rbegin(), values.rend()));
+}
+
+TEST(ArrayReduce, HasEveryOperatorOnAnyMapping) { support::for_each_seed_on_ranks(60, check_every_operator); }
+
+TEST(ArrayReduce, MultipliesComplexNumbers) {
+  on_ranks(2, [](const Runtime& runtime) {
+    Array<std::complex<double>, 1> z(Template<1>(runtime, {3}));
+    z.assign({{1, 2}, {3, -1}, {0, 2}});
+    EXPECT_EQ(reduce(z, Product<std::complex<double>>{}), std::complex<double>(-10, 10));
+  });
+}
+
+template <class T = double>
+T exact_sum(const Runtime& runtime, const std::vector<double>& terms) {
+  Array<double, 1> array(Template<1>(runtime, {terms.size()}));
+  array.assign(terms);
+  return std::get<T>(reduce(array, std::tuple(ExactSum<float>{}, ExactSum<double>{})));
+}
+
+TEST(HardCase, OrderOfASum) {
+  std::vector<double> terms;
+  for (int k = 0; k < 250; ++k) terms.insert(terms.end(), {1e16, 1, -1e16, 1});
+  for (const int ranks : {1, 2, 3, 7})
+    on_ranks(ranks, [&](const Runtime& runtime) { EXPECT_EQ(exact_sum(runtime, terms), 500); });
+}
+
+TEST(ExactSum, RoundsOnceToTheNearest) {
+  on_ranks(2, [](const Runtime& runtime) {
+    constexpr double most = std::numeric_limits<double>::max();
+    constexpr double least = std::numeric_limits<double>::denorm_min();
+    EXPECT_EQ(exact_sum(runtime, {1, 0x1p-53}), 1) << "a tie goes to the even neighbour";
+    EXPECT_EQ(exact_sum(runtime, {1 + 0x1p-52, 0x1p-53}), 1 + 0x1p-51);
+    EXPECT_EQ(exact_sum(runtime, {-1, -0x1p-53, -least}), -1 - 0x1p-52);
+    EXPECT_EQ(exact_sum(runtime, {least, 1, least, -1}), 2 * least);
+    EXPECT_EQ(exact_sum(runtime, {most, most, -most, 1}), most);
+    EXPECT_EQ(exact_sum(runtime, {most, 0x1p970}), infinity);
+    EXPECT_EQ(exact_sum(runtime, {1, -infinity, most}), -infinity);
+    EXPECT_TRUE(std::isnan(exact_sum(runtime, {infinity, 1, -infinity})));
+    EXPECT_TRUE(std::isnan(exact_sum(runtime, {1, std::nan("")})));
+    EXPECT_EQ(exact_sum<float>(runtime, {1, 0x1p-24, 0x1p-100}), 1 + 0x1p-23F)
+        << "rounding to double first would give 1";
+    EXPECT_EQ(exact_sum<float>(runtime, {0x1p127, 0x1p127}), std::numeric_limits<float>::infinity());
+  });
+}
+
+// The terms that count lie within 100 bits, so that a 128-bit integer sums them. The others come in pairs that cancel.
+TEST(ExactSum, MatchesIntegerArithmeticAmongTermsOfEveryMagnitude) {
+  support::for_each_seed_on_ranks(20, [](const Runtime& runtime, support::Draw& draw) {
+    __extension__ using Wide = __int128;
+    const auto mantissa = [&] { return draw.between(-(Index{1} << 53), Index{1} << 53); };
+    const int scale = static_cast<int>(draw.between(-1000, 880));
+    const Index spread = draw.chance(50) ? 970 : 60;
+    Wide sum = 0;
+    std::vector<double> terms;
+    for (Index left = draw.between(1, 3000); left > 0; --left) {
+      const Index number = mantissa();
+      const int shift = static_cast<int>(draw.between(0, 47));
+      sum += number * (Wide{1} << shift);
+      const double noise =
+          std::ldexp(static_cast<double>(mantissa()), static_cast<int>(draw.between(-spread - 100, spread)));
+      terms.insert(terms.end(), {std::ldexp(static_cast<double>(number), scale + shift), noise, -noise});
+    }
+    for (Index k = 1; k < std::ssize(terms); ++k) std::swap(terms[k], terms[draw.between(0, k)]);
+    EXPECT_EQ(exact_sum(runtime, terms), std::ldexp(static_cast<double>(sum), scale));
+  });
 }
 
 }  // namespace

@@ -19,8 +19,8 @@ static_assert(!std::is_convertible_v<View<const int, 2>, View<int, 2>>);
 template <int N>
 void check_sections(const Runtime& runtime, support::Draw& draw) {
   const support::DrawnTemplate drawn(draw, N, runtime.size(), N < 3 ? 40 / N : 6);
-  const support::DrawnHalo halo(draw, N, 2);
-  Array<int, N> array(support::make_template<N>(runtime, drawn), {.shadow = halo.shadow});
+  const Sides shadow{draw.between(0, 2), draw.between(0, 2)};
+  Array<int, N> array(support::make_template<N>(runtime, drawn), {.shadow = shadow});
   std::vector<int> serial = support::counting(std::ssize(drawn.cells()));
   array.assign(serial);
 
@@ -47,7 +47,9 @@ void check_sections(const Runtime& runtime, support::Draw& draw) {
 
   const support::Storage storage(array);
   const auto owned = drawn.owned(runtime.rank());
-  for (const Cell& cell : halo.stored_cells(owned)) {
+  auto stored = owned;
+  for (Range& range : stored) range = {range.begin - shadow.low, range.end + shadow.high};
+  for (const support::Cell& cell : support::cells_of(stored)) {
     bool is_owned = true;
     for (int d = 0; d < N; ++d) is_owned = is_owned && cell[d] >= owned[d].begin && cell[d] < owned[d].end;
     EXPECT_EQ(storage.get<int>(cell), is_owned ? serial[drawn.position(cell)] : 0) << "shadows stay zero";

@@ -1,7 +1,7 @@
 // Built by the device compiler. nvcc allows its lambdas only in plain functions, so the tests call those.
 #include <parterre/parterre.hpp>
 
-#include "core/context.hpp"
+#include "core/array_state.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/ranks.hpp"
@@ -16,7 +16,7 @@ class Forall : public support::LoopTest {};
 
 template <int N>
 struct Visit {
-  View<int, N> visits;
+  GeneralView<int, N> visits;
 
   template <class... Indices>
   PT_KERNEL void operator()(Indices... index) const {
@@ -32,21 +32,26 @@ LoopOptions draw_options(support::Draw& draw) {
 
 template <int N>
 void check_visits(const Runtime& runtime, support::Draw& draw) {
-  const support::DrawnTemplate drawn(draw, N, runtime.size(), std::array<Index, 5>{0, 9000, 200, 24, 9}[N]);
-  const Template<N> grid = support::make_template<N>(runtime, drawn);
-  Array<int, N> visits(grid, {.shadow = draw.between(0, 2)});
-  const auto ranges = support::draw_section(draw, drawn.extents);
+  support::Twin<int> twin(
+      runtime, {draw, runtime.size(), support::draw_bounds(draw, N, std::array<Index, 5>{0, 5000, 120, 20, 8}[N])});
+  const Template<N> grid(twin.array->owner);
+  const Visit<N> visit{{detail::typed_view<int, N>(slot_view_of(*twin.array)), slot_maps_of(*twin.array)}};
+  std::vector<Range> ranges;
+  std::vector<Index> widths;
+  for (int d = 0; d < N; ++d) {
+    ranges.push_back(draw.range(twin.drawn.bounds[d]));
+    widths.push_back(twin.drawn.is_cyclic(d) ? 0 : draw.between(-3, 0));
+  }
   const Section<N> section = support::section_of<N>(grid, ranges);
-  const Index width = draw.between(1, 3);
 
-  forall(grid, Visit<N>{visits.view()}, draw_options(draw));
-  forall(section, Visit<N>{visits.view()}, draw_options(draw));
-  forall(section.expand(-width), Visit<N>{visits.view()}, draw_options(draw));
-  forall(section.margin(-width), Visit<N>{visits.view()}, draw_options(draw));
+  forall(grid, visit, draw_options(draw));
+  forall(section, visit, draw_options(draw));
+  forall(section.expand(widths), visit, draw_options(draw));
+  forall(section.margin(widths), visit, draw_options(draw));
 
-  std::vector<int> serial(visits.section().size(), 1);
-  for (const Cell& cell : support::cells_of(ranges)) serial[drawn.position(cell)] += 2;
-  EXPECT_TRUE(visits.to_vector() == serial);
+  for (int& count : twin.serial) ++count;
+  for (const Cell& cell : support::cells_of(ranges)) twin.serial[twin.drawn.position(cell)] += 2;
+  EXPECT_EQ(twin.differences(), 0);
 }
 
 TEST_F(Forall, RunsEachIterationOnce) {
@@ -61,9 +66,10 @@ void expect_one_visit_each(const Runtime& runtime, const Point<N>& extents) {
   Array<int, N> visits(Template<N>(runtime, extents));
   for (const Mapping mapping : {Mapping::automatic, Mapping::flat, Mapping::mapped}) {
     visits.fill(0);
-    forall(visits.grid(), Visit<N>{visits.view()}, {.block_size = 32, .iterations_per_thread = 1, .mapping = mapping});
-    forall(visits.grid(), Visit<N>{visits.view()}, {.mapping = mapping});
-    forall(visits.grid(), Visit<N>{visits.view()}, {.block_size = 1024, .mapping = mapping});
+    forall(visits.grid(), Visit<N>{visits.general_view()},
+           {.block_size = 32, .iterations_per_thread = 1, .mapping = mapping});
+    forall(visits.grid(), Visit<N>{visits.general_view()}, {.mapping = mapping});
+    forall(visits.grid(), Visit<N>{visits.general_view()}, {.block_size = 1024, .mapping = mapping});
     EXPECT_TRUE(visits.to_vector() == std::vector(visits.section().size(), 3));
   }
 }
@@ -88,7 +94,7 @@ template <class Threads>
 void launch_own_kernel(const Runtime& runtime, Array<int, 2>& visits) {
   const Section<2> section = visits.grid().section({1, 9, 2}, {39, 0, -1});
   const Threads threads({section.local_range(0), section.local_range(1)}, runtime.launch_limits());
-  const Visit<2> visit{visits.view()};
+  const Visit<2> visit{visits.general_view()};
   context_of(runtime)->queue->launch_with({PT_KERNEL_ENTRY(own_kernel<Threads>)}, threads.shape(), threads, visit);
 }
 
@@ -106,7 +112,7 @@ TEST_F(Forall, ThreadMappingWorksInAHandWrittenKernel) {
 TEST_F(Forall, RunsABodyThatDemandsAGpuOnlyThere) {
   on_ranks(2, [](const Runtime& runtime) {
     Array<int, 1> a(Template<1>(runtime, {1}));
-    const auto run = [&] { forall(a.grid(), gpu_eligible(Visit<1>{a.view()}), {.require_gpu = true}); };
+    const auto run = [&] { forall(a.grid(), gpu_eligible(Visit<1>{a.general_view()}), {.require_gpu = true}); };
     if (runtime.backend() == Backend::host) {
       EXPECT_ERROR(run(), "require_gpu", "CPU");
     } else {
@@ -154,8 +160,8 @@ TEST_F(Forall, ExpandsIntoTheShadows) {
   on_ranks(3, [](const Runtime& runtime) {
     const Template<1> line(runtime, {9});
     Array<int, 1> visits(line, {.shadow = 2});
-    forall(line.section().expand(1), Visit<1>{visits.view()});
-    forall(line.section().margin(Sides{2, 0}, {.clip = false}), Visit<1>{visits.view()});
+    forall(line.section().expand(1), Visit<1>{visits.general_view()});
+    forall(line.section().margin(Sides{2, 0}, {.clip = false}), Visit<1>{visits.general_view()});
     EXPECT_EQ(support::picture(visits),
               (std::array{"1 1|1 1 1|1 0", "1 2|1 1 1|1 0", "1 2|1 1 1|0 0"}.at(runtime.rank())));
   });
@@ -164,8 +170,8 @@ TEST_F(Forall, ExpandsIntoTheShadows) {
 TEST_F(Forall, RefusesBadOptionsOnEmptyRanksToo) {
   on_ranks(2, [](const Runtime& runtime) {
     Array<int, 1> a(Template<1>(runtime, {1}));
-    EXPECT_ERROR(forall(a.grid(), Visit<1>{a.view()}, {.block_size = 4096}), "block_size is 4096");
-    EXPECT_ERROR(forall(a.grid(), Visit<1>{a.view()}, {.iterations_per_thread = -2}), "iterations_per_thread");
+    EXPECT_ERROR(forall(a.grid(), Visit<1>{a.general_view()}, {.block_size = 4096}), "block_size is 4096");
+    EXPECT_ERROR(forall(a.grid(), Visit<1>{a.general_view()}, {.iterations_per_thread = -2}), "iterations_per_thread");
   });
 }
 

@@ -1,4 +1,5 @@
 // Halo exchanges that users of other libraries have reported as faulty.
+#include <cmath>
 #include <parterre/core/reflect.hpp>
 
 #include "tests/support/arrays.hpp"
@@ -65,12 +66,47 @@ TEST(HardCase, SecondUse) {
   });
 }
 
-TEST(HardCase, UnevenSizeWithAShadowOverEverything) {
+TEST(HardCase, UnevenSizeWithAFullShadow) {
   on_ranks(15, [](const Runtime& runtime) {
-    auto a = support::counting_array(Template<1>(runtime, {1024}), {.shadow = 1024});
+    auto a = support::counting_array(Template<1>(runtime, {1024}), {.shadow = full_shadow});
     reflect(a);
+    EXPECT_EQ(reduce(a, Sum<long>{}), 523776);
     const support::Storage storage(a);
     for (Index i = 0; i < 1024; ++i) EXPECT_EQ(storage.get<int>({i}), i);
+  });
+}
+
+TEST(HardCase, CornerAtAWall) {
+  on_ranks(4, [](const Runtime& runtime) {
+    const Template<2> grid(Nodes(runtime, {2, 2}), {4, 4});
+    Array<double, 2> a(grid, {.shadow = 1, .boundary = {Boundary::periodic(), Boundary::nearest()}});
+    const auto stored = support::cells_of(std::vector<Range>{{grid.owned(0).begin - 1, grid.owned(0).end + 1},
+                                                             {grid.owned(1).begin - 1, grid.owned(1).end + 1}});
+    support::Storage before(a);
+    for (const support::Cell& cell : stored) before.set(cell, std::nan(""));
+    before.store();
+    a.assign({0, 1, 2, 3, 10, 11, 12, 13, 20, 21, 22, 23, 30, 31, 32, 33});
+    reflect(a);
+    const support::Storage after(a);
+    for (const support::Cell& cell : stored) EXPECT_FALSE(std::isnan(after.get<double>(cell)));
+    if (runtime.rank() % 3 == 0) {
+      EXPECT_EQ(after.get<double>(runtime.rank() == 0 ? support::Cell{-1, -1} : support::Cell{4, 4}),
+                runtime.rank() == 0 ? 30 : 3);
+    }
+  });
+}
+
+TEST(HardCase, StaggeredField) {
+  on_ranks(4, [](const Runtime& runtime) {
+    const Template<2> cells(Nodes(runtime, {2, 2}), {4, 4});
+    Array<int, 2> faces(cells, {.extents = {5, 4}, .shadow = 1, .boundary = Boundary::periodic()});
+    faces.fill(1);
+    EXPECT_EQ(reduce(faces, Sum<long>{}), 20);
+    faces.assign(support::counting(20));
+    reflect(faces);
+    const Index beside = runtime.rank() % 2 == 0 ? 2 : 1;
+    EXPECT_EQ(faces.grid().owned(0), (runtime.rank() < 2 ? Range{0, 2} : Range{2, 5}));
+    EXPECT_EQ(support::Storage(faces).get<int>({runtime.rank() < 2 ? -1 : 4, beside}), 16 + beside);
   });
 }
 

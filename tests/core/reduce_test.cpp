@@ -109,4 +109,65 @@ TEST_F(Reduce, SeesIndicesBeyondThirtyTwoBits) {
   });
 }
 
+/// Keeps the point that is nearest to the origin.
+struct Nearest {
+  struct Place {
+    int x, y;
+  };
+  using value_type = Place;
+
+  [[nodiscard]] static Place identity() { return {20000, 20000}; }
+  PT_KERNEL Place operator()(const Place& a, const Place& b) const {
+    return a.x * a.x + a.y * a.y < b.x * b.x + b.y * b.y ? a : b;
+  }
+};
+
+struct Ridge {
+  GeneralView<int, 2> calls;
+
+  PT_KERNEL auto operator()(Index i, Index j) const {
+    ++calls(i, j);
+    const Index height = (i + j) % 5;
+    // Far too wide for a thread's own doubles. Columns -1 and 0, 1 and 2, and so on cancel.
+    const double term = j >= 39 ? 0.25 : ldexp(j % 2 == 0 ? 1.5 : -1.5, static_cast<int>((j + 1) / 2 * 46 - 400 + i));
+    return values(height, height, term);
+  }
+};
+
+void check_cyclic_loop(const Runtime& runtime) {
+  const Template<3> grid(Nodes(runtime, {runtime.size() % 2 == 0 ? 2 : 1, open_extent, 1}), {2, 42, 30},
+                         {block(), cyclic(3), cyclic(2)}, {{0, -1, 0}});
+  Array<int, 2> calls(grid, {.align = {{2}, {1}}});  // replicated along the first dimension
+  const Section<2> rows = calls.grid().section({29, 2, -3}, {-1, 41});
+  const std::tuple operators(FirstMax<Index>{}, LastMin<Index>{}, ExactSum<double>{});
+  auto pending = reduce_async(calls.grid().section(0, 0), operators, Ridge{calls.general_view()});
+  const auto [first, last, sum] = reduce(rows, operators, Ridge{calls.general_view()});
+  EXPECT_TRUE(first.value == 4 && first.index == Point<2>(29, 0));
+  EXPECT_TRUE(last.value == 0 && last.index == Point<2>(5, 40));
+  EXPECT_EQ(std::get<2>(pending.wait()), std::ldexp(1.5, -400));
+  EXPECT_EQ(sum, 9 * 0.5);
+  EXPECT_EQ(reduce(calls, Sum<long>{}), rows.size() + 1);
+  if (calls.grid().local_extents()[1] > 0) {
+    EXPECT_EQ(support::Storage(calls).get<int>({29, calls.grid().global_index({0, 0})[1]}), 1)
+        << "every copy runs the loop";
+  }
+
+  Reduction<LastMin<int>, 2> outside(rows, {});
+  EXPECT_ERROR(outside.add(calls.grid(), calls.general_view()), "outside the section of its Reduction");
+  EXPECT_FALSE(outside.result().found);
+}
+
+TEST_F(Reduce, LocatesAndSumsExactlyOnCyclicAndReplicatedIndices) {
+  for (const int ranks : {1, 2, 4}) support::on_ranks(ranks, check_cyclic_loop);
+}
+
+TEST_F(Reduce, TakesAnOperatorOfTheUsersOwnOnStructs) {
+  support::on_ranks(2, [](const Runtime& runtime) {
+    Array<Nearest::Place, 1> places(Template<1>(runtime, {7}, {cyclic(2)}));
+    places.assign({{9, 9}, {1, 0}, {4, 4}, {0, 7}, {-2, 1}, {0, 0}, {3, 3}});
+    const Nearest::Place found = reduce(places.section({6, -1, -2}), Nearest{});
+    EXPECT_TRUE(found.x == -2 && found.y == 1);
+  });
+}
+
 }  // namespace reduce_test

@@ -1,6 +1,9 @@
+#include <complex>
+#include <map>
 #include <parterre/core/reflect.hpp>
 
 #include "tests/support/arrays.hpp"
+#include "tests/support/drawn_halo.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/ranks.hpp"
 #include "tests/support/spy.hpp"
@@ -11,82 +14,158 @@ namespace {
 using support::Cell;
 using support::on_ranks;
 using support::picture;
-using Triple = std::array<unsigned char, 3>;
+using support::Triple;
+using support::value_for;
 
+/// An array in which every stored cell of every rank has a value of its own.
 template <class T>
-T value_for(Index number) {
-  if constexpr (std::is_same_v<T, Triple>) {
-    return {static_cast<unsigned char>(number), static_cast<unsigned char>(number >> 8), 7};
-  } else {
-    return static_cast<T>(number);
-  }
-}
-
-/// An array whose owned cells hold their position, and whose shadows hold a mark.
-template <class T, int N>
 class MarkedArray {
  public:
-  MarkedArray(const Template<N>& grid, const support::DrawnTemplate& drawn, const support::DrawnHalo& halo,
-              const Boundaries& boundary)
-      : array(grid, {.shadow = halo.shadow, .boundary = boundary}),
-        drawn_(&drawn),
+  MarkedArray(const Runtime& runtime, const support::DrawnHalo& halo, const Boundaries& boundary)
+      : array(support::make_array(runtime, *halo.array, detail::element_type<T>,
+                                  {.shadow = halo.shadow, .boundary = boundary})),
         halo_(&halo),
-        owned_(drawn.owned(grid.nodes().rank())),
-        before_(array) {
-    for (const Cell& cell : halo.stored_cells(owned_)) before_.set(cell, value_for<T>(-1));
-    for (const Cell& cell : support::cells_of(owned_)) before_.set(cell, value_for<T>(drawn.position(cell)));
-    before_.store();
+        rank_(runtime.rank()),
+        ranks_(runtime.size()) {
+    support::Storage storage(array);
+    for (const Cell& cell : halo.stored_cells(rank_)) storage.set(cell, value_for<T>(mark(rank_, cell)));
+    storage.store();
   }
 
   void expect_reflected() const {
+    expect_stored([&](const Cell& cell) {
+      const support::HaloSource source = halo_->source(rank_, cell);
+      if (source.fixed != 0) return source.sign * source.fixed;
+      return source.cell.empty() ? mark(rank_, cell)
+                                 : source.sign * mark(halo_->array->owner_for(rank_, source.cell), source.cell);
+    });
+  }
+
+  void expect_reduced() const {
+    std::map<Cell, Index> added;
+    for (int rank = 0; rank < ranks_; ++rank) {
+      for (const Cell& cell : halo_->stored_cells(rank)) {
+        const support::HaloSource source = halo_->source(rank, cell);
+        if (source.cell.empty() || halo_->array->owner_for(rank, source.cell) != rank_) continue;
+        added[source.cell] += source.sign * mark(rank, cell);
+      }
+    }
+    expect_stored([&](const Cell& cell) { return mark(rank_, cell) + added[cell]; });
+  }
+
+  std::shared_ptr<detail::ArrayState> array;
+
+ private:
+  static Index mark(int rank, const Cell& cell) {
+    Index number = rank + 1;
+    for (const Index index : cell) number = (number * 131 + index + 100) % 30011;
+    return number;
+  }
+
+  void expect_stored(const std::function<Index(const Cell&)>& expected) const {
     const support::Storage after(array);
     int wrong = 0;
-    for (const Cell& cell : halo_->stored_cells(owned_)) {
-      const Cell from = halo_->source(cell, owned_, drawn_->extents);
-      const T expected = from.empty() ? before_.get<T>(cell) : value_for<T>(drawn_->position(from));
-      if (after.get<T>(cell) != expected) ++wrong;
-    }
+    for (const Cell& cell : halo_->stored_cells(rank_))
+      wrong += after.get<T>(cell) == value_for<T>(expected(cell)) ? 0 : 1;
     EXPECT_EQ(wrong, 0);
   }
 
-  Array<T, N> array;
-
- private:
-  const support::DrawnTemplate* drawn_;
   const support::DrawnHalo* halo_;
-  std::vector<Range> owned_;
-  support::Storage before_;
+  int rank_;
+  int ranks_;
 };
 
-template <int N>
+template <class Other, detail::HaloDirection Direction>
 void check_halos(const Runtime& runtime, support::Draw& draw) {
-  const support::DrawnTemplate drawn(draw, N, runtime.size(), N < 3 ? 30 : 9 - N);
-  const support::DrawnHalo halo(draw, N, N < 3 ? 12 / N : 2);
-  const Template<N> grid = support::make_template<N>(runtime, drawn);
+  const int dimensions = static_cast<int>(draw.between(1, 4));
+  const support::DrawnArray drawn(draw, runtime.size(),
+                                  support::draw_bounds(draw, dimensions, dimensions < 3 ? 24 : 8 - dimensions));
+  const support::DrawnHalo halo(draw, drawn, dimensions < 3 ? 10 / dimensions : 5 - dimensions,
+                                !std::is_same_v<Other, Triple>);
   const bool boundary_per_call = draw.chance(30);
   const Boundaries own = boundary_per_call ? Boundaries{} : Boundaries(halo.boundary);
   const ReflectOptions options{halo.width, halo.corners, boundary_per_call ? Boundaries(halo.boundary) : Boundaries{}};
 
-  MarkedArray<double, N> doubles(grid, drawn, halo, own);
-  MarkedArray<Triple, N> triples(grid, drawn, halo, own);
+  const MarkedArray<double> doubles(runtime, halo, own);
+  const MarkedArray<Other> others(runtime, halo, own);
+  const std::array<const detail::ArrayState*, 2> both{others.array.get(), doubles.array.get()};
   if (draw.chance(50)) {
-    reflect(std::tie(triples.array, doubles.array), options);
+    start_halo(both, options, Direction).wait();
   } else {
-    Exchange first = reflect_async(doubles.array, options);
-    Exchange second = reflect_async(triples.array, options);
+    Exchange first = start_halo(std::span(both).first(1), options, Direction);
+    Exchange second = start_halo(std::span(both).last(1), options, Direction);
     if (runtime.rank() % 2 == 1) second.wait();  // ranks need not wait in one order
     first.wait();
     second.wait();
   }
-  doubles.expect_reflected();
-  triples.expect_reflected();
+  if constexpr (Direction == detail::HaloDirection::to_shadows) {
+    doubles.expect_reflected();
+    others.expect_reflected();
+  } else {
+    doubles.expect_reduced();
+    others.expect_reduced();
+  }
 }
 
-TEST(Reflect, GivesEachSelectedShadowCellItsOwnersValue) {
-  support::for_each_seed_on_ranks(50, check_halos<1>);
-  support::for_each_seed_on_ranks(50, check_halos<2>);
-  support::for_each_seed_on_ranks(40, check_halos<3>);
-  support::for_each_seed_on_ranks(30, check_halos<4>);
+TEST(Reflect, GivesEachSelectedShadowCellItsSourcesValue) {
+  support::for_each_seed_on_ranks(70, check_halos<Triple, detail::HaloDirection::to_shadows>);
+  support::for_each_seed_on_ranks(90, check_halos<std::int16_t, detail::HaloDirection::to_shadows>);
+}
+
+TEST(ReduceShadow, AddsEachSelectedShadowCellToItsSource) {
+  support::for_each_seed_on_ranks(80, check_halos<int, detail::HaloDirection::to_owners>);
+}
+
+TEST(ReduceShadow, CountsTheCopiesOfEachCell) {
+  on_ranks(4, [](const Runtime& runtime) {
+    for (const bool periodic : {true, false}) {
+      Array<int, 1> a(Template<1>(runtime, {10}, {block()}), {.shadow = Sides{1, 2}});
+      a.fill(1);
+      reflect(a, {.boundary = Boundary::periodic()});
+      reduce_shadow(a, {.boundary = periodic ? Boundary::periodic() : Boundary::none()});
+      EXPECT_EQ(a.to_vector(),
+                periodic ? std::vector({3, 2, 2, 2, 2, 2, 2, 2, 2, 3}) : std::vector({1, 1, 2, 2, 2, 2, 2, 2, 2, 2}));
+    }
+  });
+}
+
+TEST(Reflect, ExtendsByEachKindOfBoundary) {
+  on_ranks(1, [](const Runtime& runtime) {
+    Array<int, 1> a(Template<1>(runtime, {3}), {.shadow = 4});
+    a.assign({1, 2, 3});
+    const auto extended = [&](const Boundaries& boundary) {
+      reflect(a, {.boundary = boundary});
+      return picture(a);
+    };
+    EXPECT_EQ(extended(Boundary::nearest()), "1 1 1 1|1 2 3|3 3 3 3");
+    EXPECT_EQ(extended(Boundary::even_about_cell()), "1 2 3 2|1 2 3|2 1 2 3");
+    EXPECT_EQ(extended(Boundary::even_about_face()), "3 3 2 1|1 2 3|3 2 1 1");
+    EXPECT_EQ(extended(Boundary::odd_about_cell()), "1 2 -3 -2|1 2 3|-2 -1 2 3");
+    EXPECT_EQ(extended(Boundary::odd_about_face()), "3 -3 -2 -1|1 2 3|-3 -2 -1 1");
+    EXPECT_EQ(extended(Sides{Boundary::fixed(7), Boundary::fixed(8.0)}), "7 7 7 7|1 2 3|8 8 8 8");
+    EXPECT_EQ(extended(Sides{Boundary::fixed(-5), Boundary::fixed(6)}), "-5 -5 -5 -5|1 2 3|6 6 6 6");
+  });
+}
+
+TEST(Reflect, FixesAndNegatesOtherElementTypes) {
+  on_ranks(1, [](const Runtime& runtime) {
+    using Complex = std::complex<float>;
+    const Template<1> line(runtime, {1});
+    Array<Complex, 1> z(line, {.shadow = 1, .boundary = Sides{Boundary::fixed(2), Boundary::odd_about_face()}});
+    Array<Triple, 1> t(line, {.shadow = 1, .boundary = Boundary::fixed(Triple{4, 5, 6})});
+    z.fill({1, -3});
+    reflect(std::tie(z, t));
+    EXPECT_EQ(support::Storage(z).get<Complex>({-1}), Complex(2, 0));
+    EXPECT_EQ(support::Storage(z).get<Complex>({1}), Complex(-1, 3));
+    EXPECT_EQ(support::Storage(t).get<Triple>({1}), (Triple{4, 5, 6}));
+
+    EXPECT_ERROR(reflect(t, {.boundary = Boundary::odd_about_cell()}), "odd mirror", "not numbers");
+    EXPECT_ERROR(reflect(t, {.boundary = Boundary::fixed(0)}), "not of the element type");
+    EXPECT_ERROR(reduce_shadow(t), "not numbers");
+    EXPECT_ERROR(reduce_shadow(std::tie(z, z)), "twice");
+    EXPECT_ERROR((Array<int, 1>(line, {.boundary = Boundary::fixed(0.5)})), "cannot hold", "0.5");
+    EXPECT_ERROR((Array<unsigned, 1>(line, {.boundary = Boundary::fixed(-1)})), "cannot hold");
+  });
 }
 
 TEST(Reflect, FillsUnequalPeriodicShadowsOfUnevenBlocks) {
@@ -160,6 +239,11 @@ TEST(Reflect, RefusesBadOptions) {
     EXPECT_ERROR(reflect(u, {.width = {1, 2}}), "dimension 1", "array \"u\"", "wider .shadow");
     EXPECT_ERROR(reflect(u, {.width = -1}), "is -1");
     EXPECT_ERROR(reflect(u, {.corners = runtime.rank() == 0}), "differ in their arguments to reflect");
+    EXPECT_ERROR(reflect(u, {.width = full_shadow}), "is full", "wider .shadow");
+    const Template<1> dealt(runtime, {4}, {cyclic()});
+    EXPECT_ERROR((Array<int, 1>(dealt, {.name = "c", .shadow = 1})), "array \"c\" has a finite shadow", "cyclic",
+                 "full_shadow");
+    EXPECT_ERROR((Array<int, 1>(dealt, {.shadow = Sides{full_shadow, 0}})), "one side only");
   });
 }
 

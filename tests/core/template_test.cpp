@@ -61,7 +61,7 @@ TEST(Template, RefusesBadInputOnEveryRankAndGoesOn) {
       const std::vector<Index> ones(runtime.size(), 1);
       EXPECT_ERROR(Template<2>(runtime, {4, 0}), "extent 0");
       EXPECT_ERROR(Template<2>(runtime, {-4, 4}), "extent -4");
-      EXPECT_ERROR(Nodes(runtime, {2, runtime.size()}), "but the job has");
+      EXPECT_ERROR(Nodes(runtime, {2, runtime.size()}), "but is given");
       EXPECT_ERROR(Template<1>(runtime, {10}, {gblock(ones)}), "add up to");
       const Template<2> grid(runtime, {4, 6});
       EXPECT_ERROR(grid.section(all, {0, 7}), "{0, 7}", "the template");

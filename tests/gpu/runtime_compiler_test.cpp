@@ -5,7 +5,9 @@
 
 #include "gpu/backends.hpp"
 #include "gpu/compile/files.hpp"
+#include "gpu/item_kernels.hpp"
 #include "gpu/kernel_texts.hpp"
+#include "gpu/local_product.hpp"
 #include "gpu/source/kernel_state.hpp"
 #include "tests/support/errors.hpp"
 
@@ -50,12 +52,17 @@ class VendorCompilerTest : public testing::Test {
 };
 
 TEST_F(VendorCompilerTest, BuildsTheReductionKernels) {
-  using Everything =
-      std::tuple<Sum<double>, Min<float>, Max<bool>, FirstMin<double>, FirstMax<unsigned short>, Sum<long>>;
+  using Everything = std::tuple<Sum<double>, Min<float>, Max<bool>, FirstMin<double>, LastMax<unsigned short>,
+                                Product<long>, BitXor<int>, ExactSum<double>>;
   for (const BuiltinReduction& reduction : {describe_reduction<double, Everything>(),
                                             describe_reduction<std::complex<float>, Sum<std::complex<double>>>()}) {
     expect_code({"reduction", reduction_source(reduction, framework())}, "pt_reduce_cells");
   }
+}
+
+TEST_F(VendorCompilerTest, BuildsTheKernelsOfTheIntrinsics) {
+  expect_code({"items", item_source(framework())}, "pt_count_up_to");
+  expect_code({"product", product_source(Number::complex32, framework())}, "pt_multiply");
 }
 
 TEST_F(VendorCompilerTest, BuildsTheShippedJacobiKernel) {

@@ -7,7 +7,7 @@ function(parterre_simulated_code target)
   set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
 endfunction()
 
-parterre_simulated_code(simulated_gpu OBJECT compiler.cpp gpu.cpp threads.cpp)
+parterre_simulated_code(simulated_gpu OBJECT blas.cpp compiler.cpp gpu.cpp threads.cpp)
 target_compile_options(simulated_gpu PRIVATE -O2)
 
 add_executable(gpu_tests_simulated)

@@ -32,10 +32,13 @@ class HostCompiler final : public internal::RuntimeCompiler {
   std::string compile(const internal::Source& source, const std::string& /*architecture*/,
                       const std::vector<std::string>& options) override {
     internal::Source whole = source;
-    for (const std::string name : {"pt_kernel", "pt_reduce_cells", "pt_fold_partials"}) {
-      if (source.text.find("void " + name + '(') == std::string::npos) continue;
-      whole.text +=
-          internal::concat("extern \"C\" const void* entry_", name, "() { return PT_KERNEL_ENTRY(", name, "); }\n");
+    for (const std::string_view start : {"void pt_kernel(", "ENTRY void pt_"}) {
+      for (auto at = source.text.find(start); at != std::string::npos; at = source.text.find(start, at + 1)) {
+        const auto first = source.text.find("pt_", at);
+        const std::string name = source.text.substr(first, source.text.find('(', first) - first);
+        whole.text +=
+            internal::concat("extern \"C\" const void* entry_", name, "() { return PT_KERNEL_ENTRY(", name, "); }\n");
+      }
     }
     return compiler_with(options)->compile(whole).binary;
   }

@@ -169,6 +169,26 @@ class SimulatedVendor final : public Vendor {
     call.data = call.spare;
   }
 
+  void sort_pairs(AlgorithmCall& call) override {
+    if (!has_work_space(call)) return;
+    const auto bytes = static_cast<std::size_t>(call.count * 8);
+    require(is_on_device(call.spare, bytes) && is_on_device(call.spare_values, bytes), "a sort without spare buffers");
+    streams_.at(call.stream)->push([=] {
+      for (const auto& [to, from] : {std::pair(call.spare, call.data), std::pair(call.spare_values, call.values)}) {
+        std::memcpy(to, from, bytes);
+        std::memset(from, poison, bytes);
+      }
+      sort_pairs_on_host(call.spare, call.spare_values, call.count, call.key_bits);
+    });
+    call.data = call.spare;
+    call.values = call.spare_values;
+  }
+
+  // The program itself, which has those of blas.cpp.
+  [[nodiscard]] std::vector<std::string> blas_paths() const override { return {""}; }
+
+  void enqueue(Stream stream, std::function<void()> work) { streams_.at(stream)->push(std::move(work)); }
+
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) override {
     require(is_on_device(to, bytes) || is_on_device(from, bytes), "a copy outside device memory");
     streams_.at(stream)->push([=] { std::memcpy(to, from, bytes); });
@@ -258,6 +278,7 @@ SimulatedVendor& vendor = install();
 
 Settings& settings() { return vendor.settings; }
 const Counters& counters() { return vendor.counters; }
+void enqueue(void* stream, std::function<void()> work) { vendor.enqueue(stream, std::move(work)); }
 bool is_device_memory(const void* address) { return vendor.is_on_device(address, 1); }
 
 }  // namespace simulated

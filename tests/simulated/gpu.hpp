@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <parterre/gpu/backend.hpp>
 #include <parterre/gpu/launch.hpp>
 #include <string>
@@ -41,5 +42,6 @@ struct Counters {
 Settings& settings();
 const Counters& counters();
 bool is_device_memory(const void* address);
+void enqueue(void* stream, std::function<void()> work);
 
 }  // namespace simulated

@@ -25,8 +25,22 @@ void Storage::store() const {
 std::size_t Storage::offset(const Cell& cell) const {
   const pt::detail::Layout& layout = array_->layout;
   Index element = layout.lead;
-  for (int d = 0; d < std::ssize(cell); ++d) element += (cell[d] - layout.gtol[d]) * layout.acc[d];
+  for (int d = 0; d < std::ssize(cell); ++d)
+    element += (layout.slots[d].slot(cell[d]) - layout.gtol[d]) * layout.acc[d];
   return element * layout.element_bytes;
+}
+
+std::shared_ptr<pt::detail::ArrayState> make_array(const pt::Runtime& runtime, const DrawnArray& drawn,
+                                                   const pt::detail::ElementType& element, pt::ArrayOptions options) {
+  const pt::Nodes nodes(pt::Nodes(runtime).section(drawn.ranks), drawn.grid.node_grid);
+  const auto grid =
+      pt::detail::make_template(nodes, drawn.grid.extent_dims(), drawn.grid.formats, {drawn.grid_lower_bounds});
+  options.align = drawn.align;
+  for (const pt::Range& range : drawn.bounds) {
+    options.extents.push_back(range.count());
+    options.lower_bounds.push_back(range.begin);
+  }
+  return pt::detail::make_array(grid, drawn.dimensions(), element, options);
 }
 
 std::string picture(const pt::Array<int, 1>& array) {

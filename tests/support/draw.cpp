@@ -11,7 +11,12 @@ namespace pt = parterre;
 namespace {
 
 /// Draws a format, and deals the indices out one by one as its definition says.
-pt::Format draw_format(Draw& draw, Index extent, Index parts, std::vector<Index>& part_of) {
+pt::Format draw_format(Draw& draw, Index extent, Index parts, bool cyclic, std::vector<Index>& part_of) {
+  if (cyclic) {
+    const Index width = draw.chance(85) ? draw.between(1, 3) : draw.between(1, extent + 1);
+    for (Index k = 0; k < extent; ++k) part_of.push_back(k / width % parts);
+    return pt::cyclic(width);
+  }
   std::vector<Index> sizes(parts);
   pt::Format format = pt::balanced();
   const Index kind = draw.between(0, 3);
@@ -48,7 +53,7 @@ void for_each_seed(int count, const std::function<void(Draw&)>& trial) {
   }
 }
 
-DrawnTemplate::DrawnTemplate(Draw& draw, int dimensions, int ranks, Index max_extent)
+DrawnTemplate::DrawnTemplate(Draw& draw, int dimensions, int ranks, Index max_extent, bool with_cyclic)
     : parts(dimensions, 1), part_of(dimensions) {
   for (int factor = 2; ranks > 1; ++factor) {
     for (; ranks % factor == 0; ranks /= factor) parts[draw.between(0, dimensions - 1)] *= factor;
@@ -56,7 +61,7 @@ DrawnTemplate::DrawnTemplate(Draw& draw, int dimensions, int ranks, Index max_ex
   const Index surely_distributed = draw.between(0, dimensions - 1);
   for (int d = 0; d < dimensions; ++d) {
     extents.push_back(draw.between(1, max_extent));
-    formats.push_back(draw_format(draw, extents[d], parts[d], part_of[d]));
+    formats.push_back(draw_format(draw, extents[d], parts[d], with_cyclic && draw.chance(40), part_of[d]));
     if (parts[d] == 1 && d != surely_distributed && draw.chance(50)) {
       formats.back() = pt::whole();
     } else {
@@ -95,50 +100,15 @@ std::vector<Cell> DrawnTemplate::cells() const {
   return cells_of(ranges);
 }
 
-DrawnHalo::DrawnHalo(Draw& draw, int dimensions, Index max_width) : corners(draw.chance(65)) {
-  const bool narrowed = draw.chance(35);
-  const auto side = [&] { return draw.chance(60) ? pt::Boundary::periodic() : pt::Boundary::none(); };
-  for (int d = 0; d < dimensions; ++d) {
-    const pt::Sides<Index> sides{draw.between(0, max_width), draw.between(0, max_width)};
-    shadow.push_back(sides);
-    width.push_back(narrowed ? pt::Sides<Index>{draw.between(0, sides.low), draw.between(0, sides.high)} : sides);
-    const pt::Boundary low = side();
-    boundary.emplace_back(low, draw.chance(80) ? low : side());
-  }
-}
-
-std::vector<Cell> DrawnHalo::stored_cells(const std::vector<pt::Range>& owned) const {
-  std::vector<pt::Range> ranges;
-  ranges.reserve(owned.size());
-  for (std::size_t d = 0; d < owned.size(); ++d) {
-    ranges.push_back({owned[d].begin - shadow[d].low, owned[d].end + shadow[d].high});
-  }
-  return cells_of(ranges);
-}
-
-Cell DrawnHalo::source(const Cell& cell, const std::vector<pt::Range>& owned, const std::vector<Index>& extents) const {
-  Cell from = cell;
-  int outside = 0;
-  for (std::size_t d = 0; d < cell.size(); ++d) {
-    if (cell[d] < owned[d].begin - width[d].low || cell[d] >= owned[d].end + width[d].high) return {};
-    if (cell[d] < 0 && boundary[d].low != pt::Boundary::periodic()) return {};
-    if (cell[d] >= extents[d] && boundary[d].high != pt::Boundary::periodic()) return {};
-    if (cell[d] < owned[d].begin || cell[d] >= owned[d].end) ++outside;
-    from[d] = (cell[d] % extents[d] + extents[d]) % extents[d];
-  }
-  return outside == 0 || (outside > 1 && !corners) ? Cell{} : from;
-}
-
 std::vector<Index> indices_of(const pt::Range& range) {
   std::vector<Index> indices;
   for (Index i = range.begin; range.step > 0 ? i < range.end : i > range.end; i += range.step) indices.push_back(i);
   return indices;
 }
 
-std::vector<Cell> cells_of(const std::vector<pt::Range>& ranges) {
-  std::vector<Cell> cells(ranges.empty() ? 0 : 1);
-  for (const pt::Range& range : ranges) {
-    const std::vector<Index> indices = indices_of(range);
+std::vector<Cell> product_of(const std::vector<std::vector<Index>>& lists) {
+  std::vector<Cell> cells(lists.empty() ? 0 : 1);
+  for (const std::vector<Index>& indices : lists) {
     std::vector<Cell> longer;
     for (const Cell& cell : cells) {
       for (const Index index : indices) longer.emplace_back(cell).push_back(index);
@@ -146,6 +116,22 @@ std::vector<Cell> cells_of(const std::vector<pt::Range>& ranges) {
     cells = std::move(longer);
   }
   return cells;
+}
+
+std::vector<Cell> cells_of(const std::vector<pt::Range>& ranges) {
+  std::vector<std::vector<Index>> lists(ranges.size());
+  std::ranges::transform(ranges, lists.begin(), indices_of);
+  return product_of(lists);
+}
+
+std::vector<Cell> cells_of(const pt::detail::Patch& patch) {
+  std::vector<std::vector<Index>> lists(patch.size());
+  for (int d = 0; d < patch.size(); ++d) {
+    for (Index repeat = 0; repeat < patch[d].repeats; ++repeat) {
+      for (const Index index : indices_of(patch[d].first)) lists[d].push_back(index + repeat * patch[d].period);
+    }
+  }
+  return product_of(lists);
 }
 
 std::vector<Cell> cells_of(const pt::detail::Box& box) { return cells_of(std::vector(box.begin(), box.end())); }

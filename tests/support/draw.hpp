@@ -23,6 +23,10 @@ class Draw {
 
   /// Any step and direction within [0, extent); sometimes empty.
   parterre::Range range(Index extent);
+  parterre::Range range(const parterre::Range& bounds) {
+    const parterre::Range drawn = range(bounds.count());
+    return {drawn.begin + bounds.begin, drawn.end + bounds.begin, drawn.step};
+  }
 
  private:
   std::mt19937_64 engine_;
@@ -33,7 +37,8 @@ void for_each_seed(int count, const std::function<void(Draw&)>& trial);
 
 /// A template with random extents, node grid and formats.
 struct DrawnTemplate {
-  DrawnTemplate(Draw& draw, int dimensions, int ranks, Index max_extent);
+  /// owned() serves contiguous formats only, so cyclic ones have to be asked for.
+  DrawnTemplate(Draw& draw, int dimensions, int ranks, Index max_extent, bool with_cyclic = false);
 
   [[nodiscard]] int owner(const Cell& cell) const;
   /// The smallest and the largest index of `rank` in each dimension, as a range; nothing if it owns no cell.
@@ -51,25 +56,17 @@ struct DrawnTemplate {
   std::vector<std::vector<Index>> part_of;
 };
 
-/// Random shadows, and a random selection of them to exchange.
-struct DrawnHalo {
-  DrawnHalo(Draw& draw, int dimensions, Index max_width);
-
-  /// Everything that a rank stores.
-  [[nodiscard]] std::vector<Cell> stored_cells(const std::vector<parterre::Range>& owned) const;
-  /// The cell whose value a stored cell has after the exchange; empty if it keeps its own.
-  [[nodiscard]] Cell source(const Cell& cell, const std::vector<parterre::Range>& owned,
-                            const std::vector<Index>& extents) const;
-
-  std::vector<parterre::Sides<Index>> shadow;
-  std::vector<parterre::Sides<Index>> width;
-  std::vector<parterre::Sides<parterre::Boundary>> boundary;
-  bool corners;
-};
-
 /// By stepping through them.
 std::vector<Index> indices_of(const parterre::Range& range);
 std::vector<Cell> cells_of(const std::vector<parterre::Range>& ranges);
 std::vector<Cell> cells_of(const parterre::detail::Box& box);
+std::vector<Cell> cells_of(const parterre::detail::Patch& patch);
+/// From the indices in each dimension.
+std::vector<Cell> product_of(const std::vector<std::vector<Index>>& lists);
+
+template <class T>
+parterre::detail::Dims<T> dims(const std::vector<T>& values) {
+  return {values.data(), values.data() + values.size()};
+}
 
 }  // namespace support

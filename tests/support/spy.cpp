@@ -57,6 +57,11 @@ int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {
   return PMPI_Comm_dup(comm, newcomm);
 }
 
+int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* newcomm) {
+  ++spy().live_communicators;
+  return PMPI_Comm_create_group(comm, group, tag, newcomm);
+}
+
 int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
   ++spy().live_communicators;
   if (spy().pretended_host >= 0) return PMPI_Comm_split(comm, spy().pretended_host, key, newcomm);

@@ -1,9 +1,12 @@
 #include "templates/distribution.hpp"
 
+#include <algorithm>
 #include <set>
 
+#include "templates/alignment.hpp"
+#include "templates/layout.hpp"
 #include "templates/node_grid.hpp"
-#include "tests/support/draw.hpp"
+#include "tests/support/drawn_array.hpp"
 #include "tests/support/errors.hpp"
 
 namespace parterre::detail {
@@ -12,11 +15,20 @@ namespace {
 using support::Cell;
 using Indices = std::vector<std::vector<Index>>;
 
-Indices deal(const Format& format, Index extent, Index parts) {
-  const Axis axis(format, extent, parts, 0);
-  Indices owned;
-  for (Index part = 0; part < parts; ++part) owned.push_back(support::indices_of(axis.owned(part)));
+/// By node, its indices of a section of one dimension, in the section's order.
+Indices dealt(const Distribution& distribution, const Range& section) {
+  Indices owned(distribution.parts()[0]);
+  for (int node = 0; node < std::ssize(owned); ++node) {
+    for (const Patch& patch : distribution.owned_patches(node, {section})) {
+      for (const Cell& cell : support::cells_of(patch)) owned[node].push_back(cell[0]);
+    }
+    std::ranges::sort(owned[node], {}, [&](Index index) { return index * section.step; });
+  }
   return owned;
+}
+
+Indices deal(const Format& format, Index extent, Index parts) {
+  return dealt(Distribution({extent}, {&format, 1}, {parts}), {0, extent});
 }
 
 Distribution distribute(const Dims<Index>& extents, const std::vector<Format>& formats, const Dims<Index>& grid) {
@@ -35,27 +47,85 @@ TEST(Formats, DealAsDefined) {
   EXPECT_EQ(deal(block(), 9, 4), (Indices{{0, 1, 2}, {3, 4, 5}, {6, 7, 8}, {}}));
   EXPECT_EQ(deal(block(4), 6, 3), (Indices{{0, 1, 2, 3}, {4, 5}, {}}));
   EXPECT_EQ(deal(gblock({3, 0, 5, 2}), 10, 4), (Indices{{0, 1, 2}, {}, {3, 4, 5, 6, 7}, {8, 9}}));
+  EXPECT_EQ(deal(cyclic(3), 14, 3), (Indices{{0, 1, 2, 9, 10, 11}, {3, 4, 5, 12, 13}, {6, 7, 8}}));
+  EXPECT_EQ(deal(cyclic(), 5, 2), (Indices{{0, 2, 4}, {1, 3}}));
   EXPECT_EQ(deal(balanced(), 10, 4), (Indices{{0, 1, 2}, {3, 4, 5}, {6, 7}, {8, 9}}));
   EXPECT_EQ(deal(balanced(), 2, 3), (Indices{{0}, {1}, {}}));
   EXPECT_EQ(deal(block(std::numeric_limits<Index>::max()), 2, 3), (Indices{{0, 1}, {}, {}}));
 }
 
-TEST(Distribution, MatchesDealingIndexByIndex) {
-  support::for_each_seed(600, [](support::Draw& draw) {
-    const int dimensions = static_cast<int>(draw.between(1, 4));
-    const int ranks = static_cast<int>(draw.between(1, 24));
-    const support::DrawnTemplate drawn(draw, dimensions, ranks, dimensions < 3 ? 20 : 6);
-    const auto& grid = drawn.node_grid;
-    const Distribution distribution(drawn.extent_dims(), drawn.formats, {&grid.front(), &grid.back() + 1});
+TEST(Formats, GiveEachIterationToItsOwner) {
+  EXPECT_EQ(dealt(distribute({20}, {block()}, {4}), {1, 20, 3}), (Indices{{1, 4}, {7}, {10, 13}, {16, 19}}));
+  EXPECT_EQ(dealt(distribute({20}, {cyclic()}, {4}), {18, -1, -6}), (Indices{{12, 0}, {}, {18, 6}, {}}));
+}
 
-    for (int rank = 0; rank < ranks; ++rank) {
-      ASSERT_EQ(support::cells_of(distribution.owned_box(rank)), support::cells_of(drawn.owned(rank)));
-    }
+TEST(Formats, StoreCyclicIndicesAsDefined) {
+  const Distribution distribution = distribute({14}, {cyclic(3)}, {3});
+  for (Index x = 0; x < 14; ++x) {
+    const int c = static_cast<int>(x / 3 % 3);
+    const Layout layout = make_layout(distribution, c, {0}, 1, 1);
+    EXPECT_EQ(place(layout, {{{x, x + 1}}}).offset, 3 * (x / 9) + x % 3);
+    EXPECT_EQ(layout.bytes, 3 + std::clamp(14 % 9 - c * 3, 0, 3));
+  }
+}
+
+TEST(Alignment, PlacesIndicesWithTheTemplates) {
+  const auto at_offset = [](const Distribution& grid, Index extent, Index offset) {
+    return dealt(align_with(grid, {1, std::array{extent}, std::array{Align{.offset = offset}}}, "a"), {0, extent});
+  };
+  EXPECT_EQ(at_offset(distribute({12}, {block()}, {4}), 7, 4), (Indices{{}, {0, 1}, {2, 3, 4}, {5, 6}}));
+  EXPECT_EQ(at_offset(distribute({12}, {cyclic(2)}, {3}), 8, 3), (Indices{{3, 4}, {0, 5, 6}, {1, 2, 7}}));
+  EXPECT_EQ(at_offset(distribute({4}, {block()}, {2}), 7, -1), (Indices{{0, 1, 2}, {3, 4, 5, 6}}));
+}
+
+TEST(Alignment, NamesWhatIsWrong) {
+  const auto align = [](int dimensions, const std::vector<Index>& extents, const std::vector<Align>& ties) {
+    return align_with(distribute({4, 4}, {}, {2, 2}), {dimensions, extents, ties}, "array u");
+  };
+  EXPECT_ERROR(align(1, {}, {}), "array u has 1 dimension and its template 2", ".align");
+  EXPECT_ERROR(align(2, {}, {{0}, {0}}), "two dimensions", "dimension 0");
+  EXPECT_ERROR(align(2, {}, {{0}, {2}}), "with dimension 2", "0 to 1");
+  EXPECT_ERROR(align(2, {}, {{.stride = 0}}), "stride 0");
+  EXPECT_ERROR(align(2, {}, {{0}, collapsed}), ".extents has 0 entries");
+  EXPECT_ERROR(align(2, {4}, {}), ".extents has 1 entries");
+  EXPECT_ERROR(align(2, {4, 0}, {}), "extent 0");
+  EXPECT_ERROR(align(2, {4, 4}, {{.stride = Index{1} << 62}}), "beyond 2^60");
+  EXPECT_EQ(align(2, {}, {{.stride = 2, .offset = 1}}).extents(), (Dims<Index>{2, 2}));
+}
+
+TEST(Distribution, MatchesDealingIndexByIndex) {
+  support::for_each_seed(1500, [](support::Draw& draw) {
+    const int dimensions = static_cast<int>(draw.between(1, 3));
+    const support::DrawnArray drawn(draw, 12, support::draw_bounds(draw, dimensions, dimensions == 1 ? 80 : 9));
+    const Distribution distribution = drawn.distribution();
     Box section;
-    for (const Index extent : drawn.extents) section.push_back(draw.range(extent));
-    std::set<int> owners;
-    for (const Cell& cell : support::cells_of(section)) owners.insert(drawn.owner(cell));
-    EXPECT_EQ(distribution.owners(section), std::vector(owners.begin(), owners.end()));
+    for (const Range& bounds : drawn.bounds) section.push_back(draw.range(bounds));
+
+    std::vector<int> owners;
+    for (int node = 0; node < drawn.ranks.count(); ++node) {
+      const int rank = static_cast<int>(drawn.ranks[node]);
+      std::multiset<Cell> found;
+      for (const Patch& patch : distribution.owned_patches(node, section)) {
+        for (const Cell& cell : support::cells_of(patch)) found.insert(cell);
+      }
+      std::multiset<Cell> expected;
+      for (const Cell& cell : support::cells_of(section)) {
+        if (drawn.owns(rank, cell)) expected.insert(cell);
+      }
+      ASSERT_EQ(found, expected);
+      if (!expected.empty()) owners.push_back(node);
+
+      const Layout layout = make_layout(distribution, node, SideWidths::filled(dimensions, 0), 1, 1);
+      Index previous = -1;
+      for (const Cell& cell : drawn.owned_cells(rank)) {
+        Patch one;
+        for (const Index index : cell) one.push_back({{index, index + 1}});
+        ASSERT_GT(place(layout, one).offset, previous);
+        previous = place(layout, one).offset;
+      }
+      EXPECT_LT(previous, layout.bytes);
+    }
+    EXPECT_EQ(distribution.owners(section), owners);
   });
 }
 
@@ -68,6 +138,7 @@ TEST(Distribution, NamesWhatIsWrong) {
   EXPECT_ERROR(distribute({10}, {gblock({5, 5})}, {3}), "2 sizes for 3 nodes");
   EXPECT_ERROR(distribute({10}, {block(2)}, {4}), "block(2)", "use block(3)");
   EXPECT_ERROR(distribute({10}, {block(0)}, {4}), "block(0)");
+  EXPECT_ERROR(distribute({10}, {cyclic(0)}, {4}), "cyclic(0)", "from 1");
   EXPECT_ERROR(distribute({4, 4}, {block(), whole()}, {2, 2}), "1 distributed dimension,", "2x2");
   EXPECT_ERROR(distribute({4}, {}, {2, 2}), "1 distributed dimension,");
   EXPECT_ERROR(distribute({4, 4, 4}, {block(), block()}, {2, 2}), "given 2 formats");

@@ -16,7 +16,8 @@ TEST(Layout, HasGtolAndAccAsDefined) {
 TEST(Layout, AlignsTheOwnedCellsOfLongRows) {
   for (const Index element_bytes : {1, 4, 8, 12, 24}) {
     const Layout layout = make_layout({{5, 9}, {7, 7 + 5000}}, {1, 3}, element_bytes, 128);
-    for (Index i = 4; i < 10; ++i) EXPECT_EQ(place(layout, {{i, i + 1}, {7, 8}}).offset % 128, 0) << element_bytes;
+    for (Index i = 4; i < 10; ++i)
+      EXPECT_EQ(place(layout, to_patch({{i, i + 1}, {7, 8}})).offset % 128, 0) << element_bytes;
   }
 }
 
@@ -46,7 +47,7 @@ TEST(Layout, GivesEveryStoredCellItsOwnBytes) {
     for (const support::Cell& cell : support::cells_of(stored)) {
       Box one;
       for (const Index index : cell) one.push_back({index, index + 1});
-      const Index offset = place(layout, one).offset;
+      const Index offset = place(layout, to_patch(one)).offset;
       ASSERT_GE(offset, end_of_previous);
       end_of_previous = offset + element_bytes;
     }
@@ -57,11 +58,13 @@ TEST(Layout, GivesEveryStoredCellItsOwnBytes) {
 TEST(Layout, CountsBeyondThirtyTwoBits) {
   const Index side = Index{1} << 17;
   const Layout layout = make_layout({{0, side}, {0, side}}, {0, 0}, 8, 64);
-  EXPECT_EQ(place(layout, {{side - 1, side}, {side - 1, side}}).offset, (side * side - 1) * 8);
+  EXPECT_EQ(place(layout, to_patch({{side - 1, side}, {side - 1, side}})).offset, (side * side - 1) * 8);
   EXPECT_ERROR(make_layout({{0, side * side}, {0, side}}, {0, 0}, 4096, 64), "more than 1 EiB");
 }
 
-TEST(Layout, StoresNothingOnAnEmptyRank) { EXPECT_EQ(make_layout({{}, {}}, {2, 2}, 8, 64).bytes, 0); }
+TEST(Layout, StoresNothingOnAnEmptyRank) {
+  EXPECT_EQ(make_layout(Distribution({1, 4}, {}, {2}), 1, {2, 2}, 8, 64).bytes, 0);
+}
 
 }  // namespace
 }  // namespace parterre::detail

@@ -30,16 +30,6 @@ Cell indices(const Pieces& pieces) {
   return all;
 }
 
-TEST(Section, RunsEachIterationOnItsOwner) {
-  const std::vector<Cell> upwards{{1, 4}, {7}, {10, 13}, {16, 19}};
-  const std::vector<Cell> downwards{{0}, {6}, {12}, {18}};
-  for (Index rank = 0; rank < 4; ++rank) {
-    const Box owned{{5 * rank, 5 * rank + 5}};
-    EXPECT_EQ(indices(local_pieces({{1, 20, 3}}, owned)), upwards[rank]);
-    EXPECT_EQ(indices(local_pieces({{18, -1, -6}}, owned)), downwards[rank]);
-  }
-}
-
 TEST(Section, ExpandsAndHasMarginsAsDefined) {
   const Box section{{1, 11}};
   const std::vector<Cell> wider{{1, 2, 3, 4}, {3, 4, 5, 6, 7, 8}, {7, 8, 9, 10}};
@@ -77,7 +67,7 @@ TEST(Section, MarginIsTheSymmetricDifference) {
       widths.push_back({draw.between(-3, 2), draw.between(-3, 2)});
     }
     const bool clipped = draw.chance(50);
-    const Cells local = sorted_cells(local_pieces(section, owned));
+    const Cells local = cell_count(clip(section, owned)) > 0 ? sorted_cells({clip(section, owned)}) : Cells{};
     std::vector<Range> ranges;
     for (int d = 0; d < section.size() && !local.empty(); ++d) {
       ranges.push_back(expanded_by_search(section[d], owned[d], widths[d], clipped));
@@ -91,15 +81,15 @@ TEST(Section, MarginIsTheSymmetricDifference) {
 }
 
 TEST(Section, AcceptsEveryWayToWriteASlice) {
-  const Box box = resolve_section({all, 3, {2, 5}, {9, -1, -4}, {7, 2}}, {4, 10, 10, 10, 1}, "it");
+  const Box box = resolve_section({all, 3, {2, 5}, {9, -1, -4}, {7, 2}}, box_from_zero({4, 10, 10, 10, 1}), "it");
   EXPECT_EQ(counts(box), (Dims<Index>{4, 1, 3, 3, 0}));
   constexpr Index most = std::numeric_limits<Index>::max();
-  EXPECT_EQ(support::cells_of(resolve_section({{3, most, most}}, {10}, "it")), (Cells{{3}}));
+  EXPECT_EQ(support::cells_of(resolve_section({{3, most, most}}, {{0, 10}}, "it")), (Cells{{3}}));
 }
 
 TEST(Section, NamesWhatIsOutOfRange) {
   constexpr Index most = std::numeric_limits<Index>::max();
-  const auto resolve = [](Slice slice) { return resolve_section({all, slice}, {5, 10}, "array \"u\""); };
+  const auto resolve = [](Slice slice) { return resolve_section({all, slice}, box_from_zero({5, 10}), "array \"u\""); };
   EXPECT_ERROR(resolve({0, 11}), "{0, 11}", "dimension 1 of array \"u\"", "0 to 9");
   EXPECT_ERROR(resolve({-1, 4}), "{-1, 4}");
   EXPECT_ERROR(resolve({9, -2, -1}), "{9, -2, -1}");

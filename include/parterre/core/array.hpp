@@ -24,8 +24,7 @@ T blank() {
 }
 
 template <class T, int N>
-View<T, N> typed_view(const ArrayState& array) {
-  const ErasedView view = view_of(array);
+View<T, N> typed_view(const ErasedView& view) {
   return {static_cast<T*>(view.data), to_point<N>(view.gtol), to_point<N>(view.acc)};
 }
 
@@ -37,27 +36,26 @@ class ArraySection {
  public:
   using value_type = std::remove_const_t<T>;
 
-  ArraySection(std::shared_ptr<detail::ArrayState> array, const detail::Box& box)
-      : array_(std::move(array)), box_(box) {}
+  explicit ArraySection(detail::ErasedSection section) : section_(std::move(section)) {}
 
   /// The number of cells, on all ranks together.
-  [[nodiscard]] Index size() const { return detail::cell_count(box_); }
+  [[nodiscard]] Index size() const { return detail::cell_count(section_.box); }
 
-  /// The same ranges of the array's template, for a loop.
-  [[nodiscard]] Section<N> indices() const { return {detail::template_of(*detail::checked(array_)), box_}; }
+  /// The same ranges of the array's grid(), for a loop.
+  [[nodiscard]] Section<N> indices() const { return {detail::template_of(*erased(*this).array), section_.box}; }
 
   /// Sets this rank's cells, in order with the queue. Shadows are not changed. Does not communicate.
   void fill(const value_type& value) const
     requires(!std::is_const_v<T>)
   {
-    detail::fill_section(*detail::checked(array_), box_, &value);
+    detail::fill_section(erased(*this), &value);
   }
 
   /// Collective. `values` holds the whole section in row-major order, the same on every rank.
   void assign(std::span<const value_type> values) const
     requires(!std::is_const_v<T>)
   {
-    detail::assign_section(*detail::checked(array_), box_, values.data(), values.size());
+    detail::assign_section(erased(*this), values.data(), values.size());
   }
 
   void assign(const std::vector<value_type>& values) const
@@ -65,7 +63,7 @@ class ArraySection {
   {
     if constexpr (std::is_same_v<T, bool>) {
       const std::vector<char> unpacked(values.begin(), values.end());
-      detail::assign_section(*detail::checked(array_), box_, unpacked.data(), unpacked.size());
+      detail::assign_section(erased(*this), unpacked.data(), unpacked.size());
     } else {
       assign(std::span(values));
     }
@@ -87,26 +85,26 @@ class ArraySection {
     }
   }
 
-  friend const std::shared_ptr<detail::ArrayState>& state_of(const ArraySection& section) {
-    return detail::checked(section.array_);
+  friend const detail::ErasedSection& erased(const ArraySection& section) {
+    detail::checked(section.section_.array);
+    return section.section_;
   }
-  friend const detail::Box& box_of(const ArraySection& section) { return section.box_; }
 
  private:
   template <class Element>
   [[nodiscard]] std::vector<Element> gathered() const {
-    detail::check_room_to_gather(*detail::checked(array_), box_);
+    detail::check_room_to_gather(erased(*this));
     std::vector<Element> values(static_cast<std::size_t>(size()), detail::blank<Element>());
-    detail::gather_section(*array_, box_, values.data());
+    detail::gather_section(section_, values.data(), values.size());
     return values;
   }
 
-  std::shared_ptr<detail::ArrayState> array_;
-  detail::Box box_;
+  detail::ErasedSection section_;
 };
 
-/// One T for each index of a template, stored on its owner's device with a halo of shadow cells. Move-only: nothing
-/// copies or reallocates the storage, and std::swap trades it without touching the cells.
+/// One T for each index of a template, or of a space that is aligned with one, stored on its owner's device with a halo
+/// of shadow cells. Move-only: nothing copies or reallocates the storage, and std::swap trades it without touching the
+/// cells.
 template <class T, int N>
 class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<int, N>> {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>,
@@ -116,18 +114,20 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
  public:
   using value_type = T;
 
-  /// Collective. All bytes start as zero, shadows too.
-  explicit Array(const Template<N>& grid, const ArrayOptions& options = {})
-      : state_(detail::make_array(state_of(grid), sizeof(T), options)) {}
+  /// Collective over the template's nodes; other ranks may make it too, and store nothing. All bytes start as zero.
+  template <int M>
+  explicit Array(const Template<M>& grid, const ArrayOptions& options = {})
+      : state_(detail::make_array(state_of(grid), N, detail::element_type<T>, options)) {}
 
   Array(Array&&) noexcept = default;
   Array& operator=(Array&&) noexcept = default;
   ~Array() = default;
 
   [[nodiscard]] const std::string& name() const { return detail::name_of(state()); }
-  /// The template from which the array was made.
+  /// The array's own indices and their owners: its template, unless it was aligned otherwise.
   [[nodiscard]] Template<N> grid() const { return Template<N>(detail::template_of(state())); }
   [[nodiscard]] Point<N> extents() const { return grid().extents(); }
+  [[nodiscard]] Point<N> lower_bounds() const { return grid().lower_bounds(); }
   [[nodiscard]] Sides<Index> shadow(int dimension) const {
     return detail::shadow_of(state())[detail::checked_dimension(dimension, N)];
   }
@@ -135,21 +135,25 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
     return detail::boundary_of(state())[detail::checked_dimension(dimension, N)];
   }
 
-  [[nodiscard]] View<T, N> view() { return detail::typed_view<T, N>(state()); }
-  [[nodiscard]] View<const T, N> view() const { return detail::typed_view<const T, N>(state()); }
+  // These throw if a dimension is cyclic and has no full shadow.
+  [[nodiscard]] View<T, N> view() { return detail::typed_view<T, N>(detail::view_of(state())); }
+  [[nodiscard]] View<const T, N> view() const { return detail::typed_view<const T, N>(detail::view_of(state())); }
   [[nodiscard]] ReadOnlyView<T, N> read_only_view() const { return ReadOnlyView<T, N>(view()); }
   [[nodiscard]] ReadOnceView<T, N> read_once_view() const { return ReadOnceView<T, N>(view()); }
+
+  [[nodiscard]] GeneralView<T, N> general_view() { return any_view<T>(); }
+  [[nodiscard]] GeneralView<const T, N> general_view() const { return any_view<const T>(); }
 
   /// Collective. Waits for the queue, and gives every rank the owner's value.
   [[nodiscard]] T get(const Point<N>& index) const {
     T value = detail::blank<T>();
-    detail::gather_section(state(), detail::select(state(), detail::to_dims(index)), &value);
+    detail::get_cell(detail::select(state_, detail::to_dims(index)), &value);
     return value;
   }
 
   /// Collective. Shadow copies of the cell keep their value until the next reflect.
   void set(const Point<N>& index, const T& value) {
-    detail::fill_section(state(), detail::select(state(), detail::to_dims(index)), &value);
+    detail::fill_section(detail::select(state_, detail::to_dims(index)), &value);
   }
 
   // As in ArraySection, for the whole array.
@@ -169,12 +173,59 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
   template <class Self>
   static auto slice(Self& array, const detail::Dims<Slice>& slices) {
     using Element = std::conditional_t<std::is_const_v<Self>, const T, T>;
-    return ArraySection<Element, N>(array.state_, detail::select(array.state(), slices));
+    return ArraySection<Element, N>(detail::select(array.state_, slices));
+  }
+
+  template <class Element>
+  [[nodiscard]] GeneralView<Element, N> any_view() const {
+    return {detail::typed_view<Element, N>(detail::slot_view_of(state())), detail::slot_maps_of(state())};
   }
 
   [[nodiscard]] const detail::ArrayState& state() const { return *detail::checked(state_); }
 
   std::shared_ptr<detail::ArrayState> state_;
 };
+
+namespace detail {
+
+template <class T, int N>
+ArraySection<T, N> as_section(Array<T, N>& array) {
+  return array.section();
+}
+
+template <class T, int N>
+ArraySection<const T, N> as_section(const Array<T, N>& array) {
+  return array.section();
+}
+
+template <class T, int N>
+ArraySection<T, N> as_section(const ArraySection<T, N>& section) {
+  return section;
+}
+
+/// An Array or an ArraySection.
+template <class Cells>
+concept Distributed = requires(Cells&& cells) { detail::as_section(cells); };
+
+template <class Cells>
+using CellType = typename std::remove_cvref_t<Cells>::value_type;
+
+template <class Cells>
+ErasedSection readable(const Cells& cells) {
+  return erased(detail::as_section(cells));
+}
+
+template <class T, int N>
+ErasedSection writable_section(const ArraySection<T, N>& section) {
+  static_assert(!std::is_const_v<T>, "a destination cannot be a const array, or a section of one");
+  return erased(section);
+}
+
+template <class Cells>
+ErasedSection writable(Cells& cells) {
+  return detail::writable_section(detail::as_section(cells));
+}
+
+}  // namespace detail
 
 }  // namespace parterre

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <memory>
 #include <parterre/core/section.hpp>
+#include <parterre/templates/align.hpp>
 #include <parterre/templates/sides.hpp>
+#include <parterre/templates/slot_map.hpp>
 #include <string>
 
 namespace parterre {
@@ -12,10 +14,16 @@ namespace parterre {
 struct ArrayOptions {
   /// For messages.
   std::string name{};
-  /// The width of the halo. The default is 0.
+  /// One for each dimension. By default the array ends where its template does.
+  std::vector<Index> extents{};
+  /// One entry for all dimensions, or one for each. A template dimension that none names replicates the array.
+  std::vector<Align> align{};
+  /// The width of the halo, or full_shadow. The default is 0.
   Widths shadow{};
   /// What lies beyond the global ends. The default is none.
   Boundaries boundary{};
+  /// The first index. The default is that of the template's dimension, or 0 for a collapsed one.
+  std::vector<Index> lower_bounds{};
 };
 
 namespace detail {
@@ -28,7 +36,22 @@ struct ErasedView {
   Dims<Index> acc;
 };
 
-std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> owner, std::size_t element_bytes,
+struct ElementType {
+  Index bytes;
+  std::optional<Number> number;
+};
+
+template <class T>
+inline constexpr ElementType element_type{sizeof(T), number_if_any<T>()};
+
+struct ErasedSection {
+  std::shared_ptr<ArrayState> array;
+  Box box;
+  /// Bit d is set if a single index drops dimension d from the shape.
+  unsigned dropped = 0;
+};
+
+std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> grid, int dimensions, const ElementType& element,
                                        const ArrayOptions& options);
 
 /// Throws for an array that has been moved from.
@@ -38,16 +61,21 @@ const std::shared_ptr<TemplateState>& template_of(const ArrayState& array);
 const std::string& name_of(const ArrayState& array);
 const SideWidths& shadow_of(const ArrayState& array);
 const SideBoundaries& boundary_of(const ArrayState& array);
+/// Throws if a dimension is cyclic.
 ErasedView view_of(const ArrayState& array);
+/// In terms of slots.
+ErasedView slot_view_of(const ArrayState& array);
+const SlotMap* slot_maps_of(const ArrayState& array);
 
-Box select(const ArrayState& array, const Dims<Slice>& slices);
-Box select(const ArrayState& array, const Dims<Index>& index);
+ErasedSection select(const std::shared_ptr<ArrayState>& array, const Dims<Slice>& slices);
+ErasedSection select(const std::shared_ptr<ArrayState>& array, const Dims<Index>& index);
 
-void fill_section(const ArrayState& array, const Box& section, const void* value);
-void assign_section(const ArrayState& array, const Box& section, const void* values, std::size_t count);
+void fill_section(const ErasedSection& section, const void* value);
+void assign_section(const ErasedSection& section, const void* values, std::size_t count);
 /// Collective. Throws, on every rank, unless each host has room for its ranks' copies of a large section.
-void check_room_to_gather(const ArrayState& array, const Box& section);
-void gather_section(const ArrayState& array, const Box& section, void* values);
+void check_room_to_gather(const ErasedSection& section);
+void gather_section(const ErasedSection& section, void* values, std::size_t count);
+void get_cell(const ErasedSection& cell, void* value);
 
 }  // namespace detail
 }  // namespace parterre

@@ -2,84 +2,136 @@
 
 #include <memory>
 #include <parterre/core/array.hpp>
-#include <parterre/gpu/builtin_reduction.hpp>
+#include <parterre/core/collectives.hpp>
 #include <parterre/gpu/erased_loop.hpp>
 #include <parterre/gpu/launch.hpp>
-#include <parterre/gpu/operators.hpp>
 
 namespace parterre {
 namespace detail {
 
 class LocalReduction;
 
-/// Borrows work space from the runtime for as long as it lives.
+/// This rank's part of a reduction. Borrows work space from the runtime for as long as it lives.
 class ReductionState {
  public:
-  ReductionState(const Nodes& nodes, const ErasedReducer& reducer);
+  /// Locations count through `order`.
+  ReductionState(const Nodes& nodes, const ErasedReducer& reducer, const Box& order);
   ReductionState(const ReductionState&) = delete;
   ReductionState& operator=(const ReductionState&) = delete;
   ~ReductionState();
 
+  [[nodiscard]] const Nodes& nodes() const { return nodes_; }
+  [[nodiscard]] const Box& order() const { return order_; }
+
   void add(const LoopDomain& domain, const ErasedReduce& body, const LoopOptions& options);
-  /// Collective, and the only addition to a result. Beyond the host back end it runs the library's own kernel.
-  void add_cells(const ArrayState& array, const Box& section, const BuiltinReduction& builtin,
-                 const ErasedReduce& on_host, const LoopOptions& options);
-  void take_result(void* value);
+  /// Collective. The section is the order.
+  void add_cells(const ArrayState& array, const ErasedCells& how, const LoopOptions& options);
+  /// Waits for the queue, writes the Record, and starts afresh.
+  void take_local_result(void* record);
 
  private:
-  std::shared_ptr<Context> context_;
+  Nodes nodes_;
   ErasedReducer reducer_;
+  Box order_;
   std::unique_ptr<LocalReduction> local_;
 };
 
+template <int N, class Op>
+auto result_of(ReductionState& state, const Reducing<Op>& reducing) {
+  auto total = reducing.identity;
+  state.take_local_result(&total);
+  all_reduce_record(state.nodes(), &total, reducing.erased());
+  return reducing.template deliver<N>(total, state.order());
+}
+
+template <int N, class Op>
+auto pending_result_of(ReductionState& state, const Reducing<Op>& reducing) {
+  auto total = reducing.identity;
+  state.take_local_result(&total);
+  return start_total<N>(state.nodes(), reducing, total, state.order());
+}
+
+inline namespace PT_COMPILER_NAMESPACE {
+
+template <bool Async, class T, int N, class Op>
+auto reduce_cells(const ArraySection<T, N>& section, const Op& op, const LoopOptions& options) {
+  const Reducing<Op> reducing(op);
+  const ErasedSection& cells = erased(section);
+  ReductionState state(nodes_of(*template_of(*cells.array)), reducing.erased(), cells.box);
+  state.add_cells(*cells.array, erase_cells<std::remove_const_t<T>, Op>(), options);
+  if constexpr (Async) {
+    return pending_result_of<N>(state, reducing);
+  } else {
+    return result_of<N>(state, reducing);
+  }
+}
+
+}  // namespace PT_COMPILER_NAMESPACE
 }  // namespace detail
 
 inline namespace PT_COMPILER_NAMESPACE {
 
 /// One reduction over several loops, with one wait and one collective at the end. This is how a loop that reduces
 /// overlaps with an exchange: add the interior, wait for the halo, add the margin.
-/// `Op` is an operator such as Sum<double>, or a std::tuple of them.
-template <class Op>
+/// `Op` is an operator such as Sum<double>, or a std::tuple of them. `N` is the number of indices of a location.
+template <class Op, int N = 0>
 class Reduction {
-  using Reducer = detail::Reducer<Op>;
-
  public:
   /// Not collective.
-  Reduction(const Nodes& nodes, const Op& op)
-      : reducer_(op), identity_(reducer_.identity()), state_(nodes, detail::erase_reducer(reducer_, identity_)) {}
-
-  /// As forall, and what `body` returns joins the result, in the same kernel. With a tuple of operators it returns
-  /// pt::values(...), or one value for all.
-  template <int N, class Body>
-  void add(const Iterations<N>& iterations, const Body& body, const LoopOptions& options = {}) {
-    state_.add(domain_of(iterations), detail::erase_reduce<N, Reducer>(body), options);
+  Reduction(const Nodes& nodes, const Op& op) : reducing_(op), state_(nodes, reducing_.erased(), {}) {
+    static_assert(!detail::Reducer<Op>::locates,
+                  "a location needs an order: make the Reduction from a section or a template");
   }
 
-  template <int N, class Body>
-  void add(const Template<N>& grid, const Body& body, const LoopOptions& options = {}) {
+  /// On the nodes of `whole`, within which all loops lie, and whose order decides what is first and last.
+  Reduction(const Iterations<N>& whole, const Op& op)
+      : reducing_(op), state_(detail::nodes_of(*domain_of(whole).owner), reducing_.erased(), domain_of(whole).order) {}
+
+  template <int M>
+    requires(M == N)
+  Reduction(const Template<M>& whole, const Op& op) : Reduction(whole.section(), op) {}
+
+  /// As forall, and what `body` returns joins the result, in the same kernel. With a tuple of operators it returns
+  /// pt::values(...), or one value for all. A replicated index runs on each of its owners, and counts once.
+  template <int M, class Body>
+  void add(const Iterations<M>& iterations, const Body& body, const LoopOptions& options = {}) {
+    static_assert(M == N || !detail::Reducer<Op>::locates,
+                  "the loop must have as many dimensions as the Reduction's section");
+    state_.add(domain_of(iterations), detail::erase_reduce<M, detail::Reducer<Op>>(body), options);
+  }
+
+  template <int M, class Body>
+  void add(const Template<M>& grid, const Body& body, const LoopOptions& options = {}) {
     add(grid.section(), body, options);
   }
 
   /// Collective. Waits for the queue, and gives every rank the same value (or tuple) for what was added since the last
   /// call; the identity if that is nothing.
-  [[nodiscard]] auto result() {
-    typename Reducer::Value value = identity_;
-    state_.take_result(&value);
-    return reducer_.deliver(value);
-  }
+  [[nodiscard]] auto result() { return detail::result_of<N>(state_, reducing_); }
+  /// The same as a Pending, which may outlive this.
+  [[nodiscard]] auto result_async() { return detail::pending_result_of<N>(state_, reducing_); }
 
  private:
-  Reducer reducer_;
-  typename Reducer::Value identity_;
+  detail::Reducing<Op> reducing_;
   detail::ReductionState state_;
 };
+
+template <int N, class Op>
+Reduction(const Template<N>&, const Op&) -> Reduction<Op, N>;
 
 /// Collective. A Reduction over one loop.
 template <int N, class Op, class Body>
 auto reduce(const Iterations<N>& iterations, const Op& op, const Body& body, const LoopOptions& options = {}) {
-  Reduction<Op> reduction(detail::nodes_of(*domain_of(iterations).owner), op);
+  Reduction<Op, N> reduction(iterations, op);
   reduction.add(iterations, body, options);
   return reduction.result();
+}
+
+template <int N, class Op, class Body>
+auto reduce_async(const Iterations<N>& iterations, const Op& op, const Body& body, const LoopOptions& options = {}) {
+  Reduction<Op, N> reduction(iterations, op);
+  reduction.add(iterations, body, options);
+  return reduction.result_async();
 }
 
 template <int N, class Op, class Body>
@@ -87,32 +139,21 @@ auto reduce(const Template<N>& grid, const Op& op, const Body& body, const LoopO
   return parterre::reduce(grid.section(), op, body, options);
 }
 
-/// Collective. Reduces the cells themselves, without their shadows. Parterre's own operators on numbers work on every
-/// back end, and need no device compiler.
-template <class T, int N, class Op>
-auto reduce(const ArraySection<T, N>& section, const Op& op, const LoopOptions& options = {}) {
-  using Element = std::remove_const_t<T>;
-  // A view is a body that returns its cell.
-  const ReadOnlyView<Element, N> cells(detail::typed_view<const T, N>(*state_of(section)));
-  if constexpr (detail::is_builtin<Element, Op>) {
-    const detail::Reducer<Op> reducer(op);
-    const auto identity = reducer.identity();
-    const detail::ArrayState& array = *state_of(section);
-    detail::ReductionState state(detail::nodes_of(*detail::template_of(array)),
-                                 detail::erase_reducer(reducer, identity));
-    state.add_cells(array, box_of(section), detail::describe_reduction<Element, Op>(),
-                    detail::erase_host_reduce<N, detail::Reducer<Op>>(cells), options);
-    auto value = identity;
-    state.take_result(&value);
-    return reducer.deliver(value);
-  } else {
-    return parterre::reduce(section.indices(), op, cells, options);
-  }
+template <int N, class Op, class Body>
+auto reduce_async(const Template<N>& grid, const Op& op, const Body& body, const LoopOptions& options = {}) {
+  return parterre::reduce_async(grid.section(), op, body, options);
 }
 
-template <class T, int N, class Op>
-auto reduce(const Array<T, N>& array, const Op& op, const LoopOptions& options = {}) {
-  return parterre::reduce(array.section(), op, options);
+/// Collective. Reduces the cells of an Array or an ArraySection, without their shadows. Parterre's own operators on
+/// numbers work on every back end, and need no device compiler.
+template <detail::Distributed Cells, class Op>
+auto reduce(const Cells& cells, const Op& op, const LoopOptions& options = {}) {
+  return detail::reduce_cells<false>(detail::as_section(cells), op, options);
+}
+
+template <detail::Distributed Cells, class Op>
+auto reduce_async(const Cells& cells, const Op& op, const LoopOptions& options = {}) {
+  return detail::reduce_cells<true>(detail::as_section(cells), op, options);
 }
 
 }  // namespace PT_COMPILER_NAMESPACE

@@ -1,9 +1,9 @@
-// Halo exchange.
+// Halo exchange, and its adjoint.
 #pragma once
 
 #include <array>
-#include <memory>
 #include <parterre/core/array.hpp>
+#include <parterre/core/exchange.hpp>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -12,7 +12,7 @@
 namespace parterre {
 
 struct ReflectOptions {
-  /// How much of the shadow to fill. The default is all of each array's.
+  /// How much of the shadow to use. The default is all of each array's.
   Widths width{};
   /// False fills the faces only, which is all that a star stencil reads.
   bool corners = true;
@@ -22,61 +22,58 @@ struct ReflectOptions {
 
 namespace detail {
 
-struct Flight;
-
 using ArrayStates = std::span<const ArrayState* const>;
+
+enum class HaloDirection : std::uint8_t { to_shadows, to_owners };
+
+Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction);
+
+template <class... T, int... N>
+std::array<const ArrayState*, sizeof...(T)> states_of(std::tuple<Array<T, N>&...> arrays) {
+  return std::apply(
+      [](const auto&... each) { return std::array<const ArrayState*, sizeof...(T)>{state_of(each).get()...}; }, arrays);
+}
+
+template <class T, int N>
+std::array<const ArrayState*, 1> states_of(Array<T, N>& array) {
+  return {state_of(array).get()};
+}
+
+template <class T, int N>
+ArrayStates states_of(std::vector<Array<T, N>>& arrays) {
+  static thread_local std::vector<const ArrayState*> states;  // kept, so that a repeated call allocates nothing
+  states.clear();
+  for (const auto& array : arrays) states.push_back(state_of(array).get());
+  return states;
+}
 
 }  // namespace detail
 
-/// An exchange in flight, with buffers of its own. Until wait(), do not write the cells that it sends, nor touch the
-/// shadow cells that it fills.
-class [[nodiscard]] Exchange {
- public:
-  Exchange() noexcept;
-  Exchange(detail::ArrayStates arrays, const ReflectOptions& options);
-  Exchange(Exchange&& other) noexcept;
-  /// Waits for the exchange that it replaces.
-  Exchange& operator=(Exchange&& other) noexcept;
-  /// Waits, unless an exception is unwinding the stack: then the shadows are left unspecified.
-  ~Exchange();
+// `arrays` is an Array, a std::vector of them, or std::tie(...) of any types and templates on the same nodes. All of
+// them share one message per peer.
 
-  /// Waits for the messages. Work that is queued afterwards sees the new shadows. Does nothing the second time.
-  void wait();
-
- private:
-  std::shared_ptr<detail::Context> context_;
-  std::unique_ptr<detail::Flight> flight_;
-  int exceptions_at_start_ = 0;
-};
-
-/// Collective. Starts to fill the shadow cells from their owners, after earlier work on the queue, with one message per
-/// peer for all the arrays. They may differ in type and template. Every message is posted when this returns.
-template <class... T, int... N>
-Exchange reflect_async(std::tuple<Array<T, N>&...> arrays, const ReflectOptions& options = {}) {
-  const auto states = [](const auto&... each) {
-    return std::array<const detail::ArrayState*, sizeof...(T)>{state_of(each).get()...};
-  };
-  return {std::apply(states, arrays), options};
+/// Collective. Starts to fill the shadow cells from their owners and boundaries, after earlier work on the queue.
+template <class Arrays>
+Exchange reflect_async(Arrays&& arrays, const ReflectOptions& options = {}) {
+  return detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options,
+                            detail::HaloDirection::to_shadows);
 }
 
-template <class T, int N>
-Exchange reflect_async(Array<T, N>& array, const ReflectOptions& options = {}) {
-  return reflect_async(std::tie(array), options);
-}
-
-/// For a number of arrays that is known only at run time.
-template <class T, int N>
-Exchange reflect_async(std::vector<Array<T, N>>& arrays, const ReflectOptions& options = {}) {
-  static thread_local std::vector<const detail::ArrayState*> states;  // kept, so that a repeated call allocates nothing
-  states.clear();
-  for (const auto& array : arrays) states.push_back(state_of(array).get());
-  return {states, options};
-}
-
-/// Collective. reflect_async, then wait().
 template <class Arrays>
 void reflect(Arrays&& arrays, const ReflectOptions& options = {}) {
-  reflect_async(std::forward<Arrays>(arrays), options).wait();
+  parterre::reflect_async(std::forward<Arrays>(arrays), options).wait();
+}
+
+/// Collective. Starts to add each shadow cell that reflect would fill to the cell that it would be filled from, in a
+/// fixed order. An odd mirror subtracts. Shadows keep their values. The arrays hold numbers.
+template <class Arrays>
+Exchange reduce_shadow_async(Arrays&& arrays, const ReflectOptions& options = {}) {
+  return detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options, detail::HaloDirection::to_owners);
+}
+
+template <class Arrays>
+void reduce_shadow(Arrays&& arrays, const ReflectOptions& options = {}) {
+  parterre::reduce_shadow_async(std::forward<Arrays>(arrays), options).wait();
 }
 
 }  // namespace parterre

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <parterre/core/nodes.hpp>
 #include <parterre/dims.hpp>
 #include <parterre/templates/sides.hpp>
 #include <parterre/templates/slice.hpp>
@@ -23,13 +24,19 @@ struct TemplateState;
 struct LoopDomain {
   std::shared_ptr<TemplateState> owner;
   /// Disjoint and non-empty.
-  std::vector<Box> pieces;
+  std::vector<Patch> pieces;
+  /// Holds the iterations of all ranks. Its steps are 1 or -1, in the loop's directions.
+  Box order;
 };
 
 /// Returns `dimension`, or throws unless it is in [0, dimensions).
 int checked_dimension(int dimension, int dimensions);
 
 Box select(const TemplateState& owner, const Dims<Slice>& slices);
+Nodes nodes_of(const TemplateState& state);
+Nodes owners_of(const TemplateState& state, const Box& section);
+/// Throws if the dimension is cyclic. `call` is for the message.
+void check_contiguous(const TemplateState& state, int dimension, const char* call);
 LoopDomain local_domain(std::shared_ptr<TemplateState> owner, const Box& section);
 LoopDomain expanded_domain(std::shared_ptr<TemplateState> owner, const Box& section, const Widths& widths,
                            const ExpandOptions& options);
@@ -70,7 +77,7 @@ class Iterations {
   /// How many this rank runs.
   [[nodiscard]] Index local_count() const {
     Index count = 0;
-    for (const detail::Box& piece : domain_.pieces) count += detail::cell_count(piece);
+    for (const detail::Patch& piece : domain_.pieces) count += detail::cell_count(piece);
     return count;
   }
 
@@ -80,7 +87,8 @@ class Iterations {
   detail::LoopDomain domain_;
 };
 
-/// Strided ranges of a template's indices. Each is an iteration of its owner. Nothing here is collective.
+/// Strided ranges of a template's indices. Each is an iteration of its owner, or of every owner if it is replicated.
+/// Nothing here is collective.
 template <int N>
 class Section : public Iterations<N> {
  public:
@@ -90,15 +98,24 @@ class Section : public Iterations<N> {
   /// The indices of all ranks in one dimension.
   [[nodiscard]] Range range(int dimension) const { return box_[detail::checked_dimension(dimension, N)]; }
 
-  /// This rank's indices in one dimension; empty if the rank has no iterations.
+  /// The number of iterations of all ranks.
+  [[nodiscard]] Index size() const { return detail::cell_count(box_); }
+
+  /// Those of the template.
+  [[nodiscard]] Nodes nodes() const { return detail::nodes_of(*domain_of(*this).owner); }
+  /// The ranks that own an index, in a row. Throws for an empty section.
+  [[nodiscard]] Nodes owners() const { return detail::owners_of(*domain_of(*this).owner, box_); }
+
+  /// This rank's indices in one dimension, which must not be cyclic; empty if the rank has no iterations.
   [[nodiscard]] Range local_range(int dimension) const {
     const auto& pieces = domain_of(*this).pieces;
     const int d = detail::checked_dimension(dimension, N);
-    return pieces.empty() ? Range{} : pieces.front()[d];
+    detail::check_contiguous(*domain_of(*this).owner, d, "local_range() or owned()");
+    return pieces.empty() ? Range{} : pieces.front()[d].first;
   }
 
   /// Each rank's range, widened on each side by a number of indices, or narrowed by a negative one. Iterations stay
-  /// on the section's stride, and a rank without iterations gets none.
+  /// on the section's stride, and a rank without iterations gets none. A cyclic dimension takes only 0.
   [[nodiscard]] Iterations<N> expand(const Widths& widths, const ExpandOptions& options = {}) const {
     return Iterations<N>(detail::expanded_domain(domain_of(*this).owner, box_, widths, options));
   }
@@ -111,5 +128,11 @@ class Section : public Iterations<N> {
  private:
   detail::Box box_;
 };
+
+/// Runs `work` as a task of the section's owners, if it has any.
+template <int N, class Work>
+bool task(const Section<N>& section, Work&& work) {
+  return section.size() > 0 && task(section.owners(), std::forward<Work>(work));
+}
 
 }  // namespace parterre

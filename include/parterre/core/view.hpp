@@ -6,6 +6,7 @@
 #include <concepts>
 #include <parterre/dims.hpp>
 #include <parterre/gpu/loads.hpp>
+#include <parterre/templates/slot_map.hpp>
 #include <type_traits>
 #include <utility>
 
@@ -72,6 +73,56 @@ class View {
   Index origin_ = 0;  // where index 0 would lie
   Index gtol_[N] = {};
   Index acc_[N] = {};
+};
+
+/// A view of any distribution. Each cyclic dimension costs it a division or two per access.
+template <class T, int N>
+class GeneralView {
+ public:
+  GeneralView() = default;
+
+  /// `slots` is indexed by the slots that `maps` give.
+  GeneralView(const View<T, N>& slots, const detail::SlotMap* maps) : slots_(slots) {
+    for (int d = 0; d < N; ++d) maps_[d] = maps[d];
+  }
+
+  template <class U>
+    requires std::is_same_v<const U, T>
+  PT_KERNEL GeneralView(const GeneralView<U, N>& other) : slots_(other.slots_) {
+    for (int d = 0; d < N; ++d) maps_[d] = other.maps_[d];
+  }
+
+  template <std::integral... Indices>
+  PT_KERNEL PT_INLINE T& operator()(Indices... index) const {
+    return at_offset(offset(index...));
+  }
+
+  template <std::integral... Indices>
+  [[nodiscard]] PT_KERNEL PT_INLINE Index offset(Indices... index) const {
+    static_assert(sizeof...(Indices) == N, "a view takes one index per dimension");
+    return offset_in(std::make_integer_sequence<int, N>{}, index...);
+  }
+
+  [[nodiscard]] PT_KERNEL PT_INLINE T& at_offset(Index offset) const { return slots_.at_offset(offset); }
+  [[nodiscard]] PT_KERNEL T* data() const { return slots_.data(); }
+  /// As in View, but where the nodes take turns in a cyclic dimension, its period.
+  [[nodiscard]] PT_KERNEL Index gtol(int dimension) const {
+    return maps_[dimension].width > 0 ? maps_[dimension].period : slots_.gtol(dimension);
+  }
+  [[nodiscard]] PT_KERNEL Index acc(int dimension) const { return slots_.acc(dimension); }
+
+ private:
+  template <class, int>
+  friend class GeneralView;
+
+  template <int... D, class... Indices>
+  [[nodiscard]] PT_KERNEL PT_INLINE Index offset_in(std::integer_sequence<int, D...> /*dimensions*/,
+                                                    Indices... index) const {
+    return slots_.offset(maps_[D].slot(static_cast<Index>(index))...);
+  }
+
+  View<T, N> slots_;
+  detail::SlotMap maps_[N];
 };
 
 namespace detail {

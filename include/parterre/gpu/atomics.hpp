@@ -3,8 +3,8 @@
 #pragma once
 
 #include <parterre/annotations.hpp>
-#include <parterre/gpu/number.hpp>
 #include <parterre/math.hpp>
+#include <parterre/number.hpp>
 #include <type_traits>
 
 namespace parterre {

@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <optional>
 #include <parterre/gpu/backend.hpp>
-#include <parterre/gpu/number.hpp>
+#include <parterre/number.hpp>
 #include <string>
 #include <utility>
 #include <vector>

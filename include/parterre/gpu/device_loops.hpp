@@ -6,6 +6,7 @@
 #if defined(PT_DEVICE_COMPILER)
 
 #include <cstdint>
+#include <parterre/gpu/reducers.hpp>
 #include <parterre/gpu/thread_mapping.hpp>
 #include <type_traits>
 
@@ -43,24 +44,34 @@ __device__ PT_INLINE T shuffle_down(const T& value, int lanes) {
   return result;
 }
 
+template <class Reducer>
+__device__ PT_INLINE ExactTotal* stripe_of_block(ExactTotal* stripes) {
+  return stripes + blockIdx.x % exact_stripes * Reducer::exact_sums;
+}
+
 /// Combines one value per thread in a fixed order, and stores the total. The block holds whole warps.
 template <class Reducer>
 __device__ PT_INLINE void reduce_block(const Reducer& reducer, typename Reducer::Value value,
-                                       typename Reducer::Value* total) {
+                                       typename Reducer::Value* total, ExactTotal* exact) {
   using Value = typename Reducer::Value;
   __shared__ unsigned char warp_totals[max_warps_per_block * sizeof(Value)] __attribute__((aligned(16)));
   const unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const unsigned warp_size = PT_WARP_SIZE;
 
   PT_UNROLL
-  for (int lanes = PT_WARP_SIZE / 2; lanes > 0; lanes /= 2) value = reducer.combine(value, shuffle_down(value, lanes));
+  for (int lanes = PT_WARP_SIZE / 2; lanes > 0; lanes /= 2) {
+    const Value other = shuffle_down(value, lanes);
+    // The upper lanes' results are dropped, so they must not spill.
+    if (Reducer::exact_sums == 0 || static_cast<int>(thread % warp_size) < lanes)
+      value = reducer.combine(value, other, exact);
+  }
   if (thread % warp_size == 0) reinterpret_cast<Value*>(warp_totals)[thread / warp_size] = value;
   __syncthreads();
   if (thread != 0) return;
   const unsigned warps = blockDim.x * blockDim.y * blockDim.z / warp_size;
   PT_NO_UNROLL
   for (unsigned warp = 1; warp < warps; ++warp) {
-    value = reducer.combine(value, reinterpret_cast<const Value*>(warp_totals)[warp]);
+    value = reducer.combine(value, reinterpret_cast<const Value*>(warp_totals)[warp], exact);
   }
   *total = value;
 }
@@ -101,33 +112,37 @@ template <class Reducer, class Body>
 struct Accumulate {
   const Reducer* reducer;
   const Body* body;
+  const Numbering* numbering;
+  ExactTotal* exact;
   typename Reducer::Value value;
 
   template <class... Indices>
   __device__ PT_INLINE void operator()(Indices... index) {
-    value = reducer->combine(value, reducer->accept((*body)(index...)));
+    reducer->add(value, (*body)(index...), numbering->position(index...), exact);
   }
 };
 
 /// Runs the body, and leaves one partial result per block.
 template <int N, bool Dense, class Plan, class Reducer, class Body>
-__global__ void reduce_kernel(const Plan plan, const Body body, const Reducer reducer,
-                              const typename Reducer::Value identity, typename Reducer::Value* partials) {
-  Accumulate<Reducer, Body> accumulate{&reducer, &body, identity};
+__global__ void reduce_kernel(const Plan plan, const Body body, const Reducer reducer, const Numbering numbering,
+                              const typename Reducer::Value identity, typename Reducer::Value* partials,
+                              ExactTotal* stripes) {
+  Accumulate<Reducer, Body> accumulate{&reducer, &body, &numbering, stripe_of_block<Reducer>(stripes), identity};
   visit_own<N, Dense, Body>(plan, accumulate);
-  reduce_block(reducer, accumulate.value, partials + linear_block(plan.shape, this_thread()));
+  reduce_block(reducer, accumulate.value, partials + linear_block(plan.shape, this_thread()), accumulate.exact);
 }
 
 /// Folds `count` partial results into one total per block. The first `filled` totals already hold a value.
 template <class Reducer>
 __global__ void fold_kernel(const Reducer reducer, const typename Reducer::Value identity,
                             const typename Reducer::Value* partials, Index count, typename Reducer::Value* totals,
-                            unsigned filled) {
+                            unsigned filled, ExactTotal* stripes) {
+  ExactTotal* const exact = stripe_of_block<Reducer>(stripes);
   auto value = threadIdx.x == 0 && blockIdx.x < filled ? totals[blockIdx.x] : identity;
   for (Index k = Index{blockIdx.x} * blockDim.x + threadIdx.x; k < count; k += Index{gridDim.x} * blockDim.x) {
-    value = reducer.combine(value, partials[k]);
+    value = reducer.combine(value, partials[k], exact);
   }
-  reduce_block(reducer, value, totals + blockIdx.x);
+  reduce_block(reducer, value, totals + blockIdx.x, exact);
 }
 
 }  // namespace parterre::detail

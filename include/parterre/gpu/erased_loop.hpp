@@ -3,9 +3,10 @@
 
 #include <cstddef>
 #include <cstring>
+#include <optional>
+#include <parterre/gpu/builtin_reduction.hpp>
 #include <parterre/gpu/device_loops.hpp>
 #include <parterre/gpu/host_loops.hpp>
-#include <parterre/gpu/operators.hpp>
 
 namespace parterre::detail {
 
@@ -24,32 +25,100 @@ struct ErasedForall {
 
 struct ErasedReduce {
   const void* body = nullptr;
-  void (*reduce_tile)(const void* body, const Range* tile, const void* reducer, void* total) = nullptr;
+  void (*reduce_tile)(const void* body, const Range* tile, const void* reducer, const Numbering& numbering,
+                      void* total) = nullptr;
   LoopKernels kernels{};
   const void* fold_kernel = nullptr;
 };
 
 struct ErasedReducer {
   const void* reducer = nullptr;
+  /// A Record, which starts with its value.
   const void* identity = nullptr;
   std::size_t value_bytes = 0;
-  /// total = total combined with next; neither need be aligned.
-  void (*combine)(const void* reducer, void* total, const void* next) = nullptr;
+  std::size_t record_bytes = 0;
+  std::size_t exact_offset = 0;
+  int exact_sums = 0;
+  bool locates = false;
+  /// Combines each of `count` records with the next one's; none need be aligned.
+  void (*combine)(const void* reducer, void* totals, const void* next, std::size_t count) = nullptr;
 };
 
 template <class Reducer>
-ErasedReducer erase_reducer(const Reducer& reducer, const typename Reducer::Value& identity) {
-  using Value = typename Reducer::Value;
-  static_assert(std::is_trivially_copyable_v<Value>, "a reduction's values must be trivially copyable");
-  return {&reducer, &identity, sizeof(Value), [](const void* erased, void* total, const void* next) {
-            Value a;
-            Value b;
-            std::memcpy(&a, total, sizeof(Value));
-            std::memcpy(&b, next, sizeof(Value));
-            a = static_cast<const Reducer*>(erased)->combine(a, b);
-            std::memcpy(total, &a, sizeof(Value));
-          }};
+void combine_records(const void* reducer, void* totals, const void* next, std::size_t count) {
+  for (std::size_t at = 0; at < count * sizeof(Record<Reducer>); at += sizeof(Record<Reducer>)) {
+    Record<Reducer> a;
+    Record<Reducer> b;
+    std::memcpy(&a, static_cast<std::byte*>(totals) + at, sizeof a);
+    std::memcpy(&b, static_cast<const std::byte*>(next) + at, sizeof b);
+    a.value = static_cast<const Reducer*>(reducer)->combine(a.value, b.value, a.exact());
+    for (int k = 0; k < Reducer::exact_sums; ++k) merge_exact(a.exact()[k], b.exact()[k]);
+    std::memcpy(static_cast<std::byte*>(totals) + at, &a, sizeof a);
+  }
 }
+
+/// An operator's reducer and identity, which must outlive what erased() gives.
+template <class Op>
+struct Reducing {
+  using Total = Record<Reducer<Op>>;
+  static_assert(std::is_trivially_copyable_v<Total> && std::is_trivially_copyable_v<Reducer<Op>>,
+                "a reduction's operators and their values must be trivially copyable");
+
+  explicit Reducing(const Op& op) : reducer(op), identity{reducer.identity()} {}
+
+  [[nodiscard]] ErasedReducer erased() const {
+    return {&reducer,
+            &identity,
+            sizeof identity.value,
+            sizeof identity,
+            round_up(sizeof identity.value, alignof(ExactTotal)),
+            Reducer<Op>::exact_sums,
+            Reducer<Op>::locates,
+            &combine_records<Reducer<Op>>};
+  }
+
+  /// Positions count through `order` in row-major order.
+  template <int N>
+  [[nodiscard]] auto deliver(Total total, const Box& order) const {
+    return reducer.template deliver<N>(total.value, total.exact(), order);
+  }
+
+  Reducer<Op> reducer;
+  Total identity;
+};
+
+/// Three dimensions of stored elements, whatever the array's own number is.
+struct StoredBlock {
+  const void* first;
+  Index strides[3];
+};
+
+template <class T>
+struct StoredCells {
+  StoredBlock block;
+
+  PT_KERNEL PT_INLINE T operator()(Index i, Index j, Index k) const {
+    return static_cast<const T*>(block.first)[i * block.strides[0] + j * block.strides[1] + k * block.strides[2]];
+  }
+};
+
+/// Lets the CPU load whole vectors.
+template <class T>
+struct StoredRows {
+  StoredBlock block;
+
+  PT_INLINE T operator()(Index i, Index j, Index k) const {
+    return static_cast<const T*>(block.first)[i * block.strides[0] + j * block.strides[1] + k];
+  }
+};
+
+/// How stored elements are reduced: by a generated kernel if that is possible beyond the host, else by a loop whose
+/// body is a StoredBlock.
+struct ErasedCells {
+  std::optional<BuiltinReduction> builtin;
+  ErasedReduce strided;
+  ErasedReduce rows_on_host;
+};
 
 template <class Body, int... D>
 constexpr bool takes_indices(std::integer_sequence<int, D...> /*dimensions*/) {
@@ -62,11 +131,13 @@ constexpr void check_body() {
                 "a loop's body must take one pt::Index per dimension, and must not be mutable");
 }
 
-/// For the host back end only.
-template <int N, class Reducer, class Body>
-ErasedReduce erase_host_reduce(const Body& body) {
-  check_body<N, Body>();
-  return {&body, &reduce_tile<N, Reducer, Body>};
+template <class T, class Op>
+ErasedCells erase_host_cells() {
+  ErasedCells cells{{},
+                    {nullptr, &reduce_tile<3, Reducer<Op>, StoredCells<T>>},
+                    {nullptr, &reduce_tile<3, Reducer<Op>, StoredRows<T>>}};
+  if constexpr (is_builtin<T, Op>) cells.builtin = describe_reduction<T, Op>();
+  return cells;
 }
 
 inline namespace PT_COMPILER_NAMESPACE {
@@ -85,7 +156,8 @@ ErasedForall erase_forall(const Body& body) {
 
 template <int N, class Reducer, class Body>
 ErasedReduce erase_reduce(const Body& body) {
-  ErasedReduce erased = erase_host_reduce<N, Reducer>(body);
+  check_body<N, Body>();
+  ErasedReduce erased{&body, &reduce_tile<N, Reducer, Body>};
 #if defined(PT_DEVICE_COMPILER)
   erased.kernels = {PT_KERNEL_ENTRY(reduce_kernel<N, true, MappedPlan, Reducer, Body>),
                     PT_KERNEL_ENTRY(reduce_kernel<N, false, MappedPlan, Reducer, Body>),
@@ -93,6 +165,16 @@ ErasedReduce erase_reduce(const Body& body) {
   erased.fold_kernel = PT_KERNEL_ENTRY(fold_kernel<Reducer>);
 #endif
   return erased;
+}
+
+template <class T, class Op>
+ErasedCells erase_cells() {
+  ErasedCells cells = erase_host_cells<T, Op>();
+  if constexpr (!is_builtin<T, Op>) {
+    static constexpr StoredCells<T> replaced_at_launch{};
+    cells.strided = erase_reduce<3, Reducer<Op>>(replaced_at_launch);
+  }
+  return cells;
 }
 
 }  // namespace PT_COMPILER_NAMESPACE

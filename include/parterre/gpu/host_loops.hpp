@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <parterre/index.hpp>
+#include <parterre/gpu/reducers.hpp>
 #include <type_traits>
 
 // Iterations are independent by contract, so the compiler need not prove that arrays do not overlap. Clang gets
@@ -54,41 +54,45 @@ __attribute__((flatten)) void run_tile(const void* erased_body, const Range* til
   }
 }
 
-/// Folds a tile into `total`. Neighbouring iterations feed separate lanes, which lets the loop vectorise while the
+/// Folds a tile into a Record. Neighbouring iterations feed separate lanes, which lets the loop vectorise while the
 /// order of operations stays fixed.
 template <int N, class Reducer, class Body>
 __attribute__((flatten)) void reduce_tile(const void* erased_body, const Range* tile, const void* erased_reducer,
-                                          void* total) {
-  using Value = typename Reducer::Value;
-  constexpr Index lane_count = std::clamp<Index>(1024 / sizeof(Value), 1, 128);
+                                          const Numbering& given_numbering, void* total) {
+  using Lane = typename Reducer::Lane;
+  constexpr Index lane_count = std::clamp<Index>(1024 / sizeof(Lane), 1, 128) * (Reducer::exact_sums > 0 ? 2 : 1);
   LocalCopy<Body> body = *static_cast<const Body*>(erased_body);
   const Reducer reducer = *static_cast<const Reducer*>(erased_reducer);
+  const Numbering numbering = given_numbering;
   const Range inner = tile[N - 1];
   const Index count = inner.count();
   const Index used = std::min(count, lane_count);
+  Record<Reducer> record;
+  std::memcpy(&record, total, sizeof record);
 
-  Value lanes[lane_count];
-  std::fill_n(lanes, used, reducer.identity());
-  if (inner.step == 1) {
-    for_each_row<N>(tile, [&](auto... outer) {
-      for (Index first = inner.begin; first < inner.end; first += lane_count) {
-        const Index width = std::min(inner.end - first, lane_count);
+  Lane lanes[lane_count];
+  std::fill_n(lanes, used, reducer.first_lane());
+  for_each_row<N>(tile, [&](auto... outer) {
+    for (Index done = 0; done < count; done += lane_count) {
+      const Index width = std::min(count - done, lane_count);
+      const Index first = inner[done];
+      if (inner.step == 1) {
         PT_SIMD
         for (Index k = 0; k < width; ++k) {
-          lanes[k] = reducer.combine(lanes[k], reducer.accept(body(outer..., first + k)));
+          reducer.feed(lanes[k], body(outer..., first + k), numbering.position(outer..., first + k));
+        }
+      } else {
+        for (Index k = 0, i = first; k < width; ++k, i += inner.step) {
+          reducer.feed(lanes[k], body(outer..., i), numbering.position(outer..., i));
         }
       }
-    });
-  } else {
-    for_each_row<N>(tile, [&](auto... outer) {
-      for (Index k = 0; k < count; ++k) lanes[0] = reducer.combine(lanes[0], reducer.accept(body(outer..., inner[k])));
-    });
-  }
+      reducer.drain(lanes, width, sizeof(Lane), record.exact());
+    }
+  });
 
-  Value result;
-  std::memcpy(&result, total, sizeof(Value));
-  for (Index k = 0; k < used; ++k) result = reducer.combine(result, lanes[k]);
-  std::memcpy(total, &result, sizeof(Value));
+  for (Index k = 0; k < used; ++k)
+    record.value = reducer.combine(record.value, reducer.settle(lanes[k]), record.exact());
+  std::memcpy(total, &record, sizeof record);
 }
 
 }  // namespace parterre::detail

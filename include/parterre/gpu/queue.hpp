@@ -45,13 +45,6 @@ namespace detail {
 
 struct QueueState;
 
-template <class T>
-struct NumberedElements {
-  const T* elements;
-
-  PT_KERNEL PT_INLINE Numbered<T> operator()(Index k) const { return {elements[k], k}; }
-};
-
 }  // namespace detail
 
 /// Runs work on an accelerator's device in order. Different queues run side by side. Copies refer to the same queue.
@@ -113,18 +106,15 @@ class Queue {
     sort_erased(erased(elements), detail::number_of<T>(), options);
   }
 
-  /// Waits, and gives the result of Sum, Min, Max, FirstMin or FirstMax, or of a std::tuple of them in one pass.
+  /// Waits, and gives the result of one of Parterre's operators, or of a std::tuple of them in one pass.
   template <class T, class Op>
   [[nodiscard]] auto reduce(const DeviceSpan<T>& elements, const Op& op) const {
-    static_assert(detail::is_builtin<T, Op>, "a buffer is reduced by Sum, Min, Max, FirstMin and FirstMax of numbers");
-    const detail::Reducer<Op> reducer(op);
-    const auto identity = reducer.identity();
-    const detail::NumberedElements<T> on_host{elements.data()};
-    auto value = identity;
-    reduce_erased(erased(elements), detail::describe_reduction<T, Op>(),
-                  detail::erase_host_reduce<1, detail::Reducer<Op>>(on_host), detail::erase_reducer(reducer, identity),
-                  &value);
-    return reducer.deliver(value);
+    static_assert(detail::is_builtin<T, Op>,
+                  "a buffer of numbers is reduced by Parterre's operators, or by one that has an expression");
+    const detail::Reducing<Op> reducing(op);
+    auto total = reducing.identity;
+    reduce_erased(erased(elements), detail::erase_host_cells<T, Op>(), reducing.erased(), &total);
+    return reducing.template deliver<1>(total, {{0, elements.size()}});
   }
 
   friend detail::QueueState& state_of(const Queue& queue) { return *queue.state_; }
@@ -137,8 +127,8 @@ class Queue {
   void fill_erased(const detail::ErasedSpan& elements, const void* value) const;
   void scan_erased(const detail::ErasedSpan& elements, detail::Number type) const;
   void sort_erased(const detail::ErasedSpan& elements, detail::Number type, const SortOptions& options) const;
-  void reduce_erased(const detail::ErasedSpan& elements, const detail::BuiltinReduction& builtin,
-                     const detail::ErasedReduce& on_host, const detail::ErasedReducer& reducer, void* value) const;
+  void reduce_erased(const detail::ErasedSpan& elements, const detail::ErasedCells& how,
+                     const detail::ErasedReducer& reducer, void* total) const;
 
   std::shared_ptr<detail::QueueState> state_;
 };

@@ -59,6 +59,9 @@ PT_KERNEL PT_INLINE Index linear_block(const LaunchShape& shape, const ThreadId&
 struct FlatPlan {
   LaunchShape shape;
   LoopAxis axes[max_dimensions];
+  // For block-cyclic loops: after each `runs` iterations, if that is not 0, the index moves `jumps` further.
+  Index runs[max_dimensions] = {};
+  Index jumps[max_dimensions] = {};
   Index iterations = 0;
   int per_thread = 1;
   unsigned lane_stride = 1;  // between the first iterations of neighbouring threads
@@ -96,6 +99,12 @@ PT_KERNEL PT_INLINE void visit_at(Visit& visit, const Index* index, std::integer
   visit(index[D]...);
 }
 
+PT_KERNEL PT_INLINE Index flat_index(const FlatPlan& plan, int d, std::uint64_t iteration) {
+  const Index index = plan.axes[d].begin + static_cast<Index>(iteration) * plan.axes[d].step;
+  if (plan.runs[d] == 0) return index;
+  return index + static_cast<Index>(iteration / static_cast<std::uint64_t>(plan.runs[d])) * plan.jumps[d];
+}
+
 template <int N, class Visit>
 PT_KERNEL PT_INLINE void visit_flat(const FlatPlan& plan, const ThreadId& id, Visit& visit) {
   Index k = linear_block(plan.shape, id) * plan.shape.block.x * plan.per_thread + Index{id.thread.x} * plan.lane_stride;
@@ -106,10 +115,10 @@ PT_KERNEL PT_INLINE void visit_flat(const FlatPlan& plan, const ThreadId& id, Vi
     PT_UNROLL
     for (int d = N - 1; d > 0; --d) {
       const auto count = static_cast<std::uint64_t>(plan.axes[d].count);
-      index[d] = plan.axes[d].begin + static_cast<Index>(rest % count) * plan.axes[d].step;
+      index[d] = flat_index(plan, d, rest % count);
       rest /= count;
     }
-    index[0] = plan.axes[0].begin + static_cast<Index>(rest) * plan.axes[0].step;
+    index[0] = flat_index(plan, 0, rest);
     visit_at(visit, index, std::make_integer_sequence<int, N>{});
   }
 }

@@ -12,7 +12,7 @@ namespace parterre {
 namespace detail {
 
 struct FormatSpec {
-  enum class Kind : std::uint8_t { whole, balanced, block, gblock };
+  enum class Kind : std::uint8_t { whole, balanced, block, cyclic, gblock };
 
   Kind kind = Kind::balanced;
   std::optional<Index> width{};
@@ -21,7 +21,7 @@ struct FormatSpec {
 
 }  // namespace detail
 
-/// Made by whole(), balanced(), block() or gblock().
+/// Made by whole(), balanced(), block(), cyclic() or gblock().
 class Format {
  public:
   explicit Format(detail::FormatSpec spec) : spec_(std::move(spec)) {}
@@ -43,6 +43,9 @@ inline Format block() { return Format({.kind = detail::FormatSpec::Kind::block})
 
 /// Blocks of `width` indices, which must be enough to cover the extent.
 inline Format block(Index width) { return Format({.kind = detail::FormatSpec::Kind::block, .width = width}); }
+
+/// Blocks of `width` indices, dealt to the nodes in turn.
+inline Format cyclic(Index width = 1) { return Format({.kind = detail::FormatSpec::Kind::cyclic, .width = width}); }
 
 /// One block of the given size per node. Sizes may be 0, and add up to the extent.
 inline Format gblock(std::vector<Index> sizes) {

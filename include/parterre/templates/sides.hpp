@@ -2,33 +2,14 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
 #include <initializer_list>
+#include <limits>
 #include <parterre/dims.hpp>
+#include <parterre/templates/boundary.hpp>
 #include <type_traits>
 #include <vector>
 
 namespace parterre {
-
-/// What lies beyond the global ends of an array.
-class Boundary {
- public:
-  constexpr Boundary() = default;
-
-  /// Nothing: reflect leaves those shadow cells alone.
-  static constexpr Boundary none() { return {}; }
-  /// The other end of the array.
-  static constexpr Boundary periodic() { return Boundary(Kind::periodic); }
-
-  bool operator==(const Boundary&) const = default;
-
- private:
-  enum class Kind : std::uint8_t { none, periodic };
-
-  constexpr explicit Boundary(Kind kind) : kind_(kind) {}
-
-  Kind kind_ = Kind::none;
-};
 
 namespace detail {
 
@@ -87,6 +68,9 @@ class PerDimension {
   detail::Dims<Sides<T>> entries_;
   int size_ = 0;
 };
+
+/// The width of a shadow that holds its dimension's whole extent.
+inline constexpr Index full_shadow = std::numeric_limits<Index>::max();
 
 using Widths = PerDimension<Index>;
 using Boundaries = PerDimension<Boundary>;

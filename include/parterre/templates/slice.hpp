@@ -18,13 +18,15 @@ class Slice {
   constexpr Slice() = default;
   constexpr Slice(All /*all*/) {}
   constexpr Slice(const Range& range) : range_(range) {}
-  constexpr Slice(std::integral auto index) : range_(only(static_cast<Index>(index))) {}
+  constexpr Slice(std::integral auto index) : range_(only(static_cast<Index>(index))), single_(true) {}
   constexpr Slice(std::integral auto begin, std::integral auto end) : Slice(begin, end, 1) {}
   constexpr Slice(std::integral auto begin, std::integral auto end, std::integral auto step)
       : range_(Range{static_cast<Index>(begin), static_cast<Index>(end), static_cast<Index>(step)}) {}
 
-  /// The indices selected from a dimension of the given extent.
-  [[nodiscard]] constexpr Range range(Index extent) const { return range_.value_or(Range{0, extent}); }
+  /// The indices selected from a dimension that has those of `bounds`.
+  [[nodiscard]] constexpr Range range(const Range& bounds) const { return range_.value_or(bounds); }
+  /// A single index drops its dimension from a section's shape; a range of one index does not.
+  [[nodiscard]] constexpr bool is_single() const { return single_; }
 
  private:
   static constexpr Range only(Index index) {
@@ -32,6 +34,7 @@ class Slice {
   }
 
   std::optional<Range> range_;
+  bool single_ = false;
 };
 
 }  // namespace parterre

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 namespace parterre::detail {
@@ -36,6 +37,15 @@ constexpr Number number_of() {
     return Number::boolean;
   } else {
     return static_cast<Number>(std::countr_zero(sizeof(T)) + (std::is_signed_v<T> ? 0 : 4));
+  }
+}
+
+template <class T>
+constexpr std::optional<Number> number_if_any() {
+  if constexpr (is_number<T>) {
+    return number_of<T>();
+  } else {
+    return std::nullopt;
   }
 }
 

@@ -1,0 +1,236 @@
+// Usage: mpirun -n RANKS global_view [host|cuda]
+// Measures plans, gmove's memory, transpose against plain MPI, and ExactSum against Sum. Both sides of a ratio run in
+// turn, and every result is checked.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <parterre/parterre.hpp>
+
+#include "core/array_state.hpp"
+#include "templates/move_plan.hpp"
+
+namespace global_view {
+
+namespace pt = parterre;
+namespace detail = parterre::detail;
+using pt::Index;
+
+constexpr int tile = 32;
+
+/// The median seconds of each of two pieces of work on all ranks.
+std::pair<double, double> medians(const pt::Runtime& runtime, const std::function<void()>& one,
+                                  const std::function<void()>& other) {
+  std::vector<double> times[2];
+  for (int turn = 0; turn < 2 * 15; ++turn) {
+    pt::barrier(runtime);
+    const auto start = std::chrono::steady_clock::now();
+    (turn % 2 == 0 ? one : other)();
+    pt::barrier(runtime);
+    times[turn % 2].push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  for (auto& each : times) std::ranges::sort(each);
+  return {times[0][7], times[1][7]};
+}
+
+void report(const pt::Runtime& runtime, const char* name, double value, const char* bound, double target) {
+  const bool met = std::strcmp(bound, "at most") == 0 ? value <= target : value >= target;
+  if (runtime.rank() == 0)
+    std::printf("  %s: %.3g, target %s %g: %s\n", name, value, bound, target, met ? "met" : "MISSED");
+}
+
+void require(const pt::Runtime& runtime, bool is_right, const char* what) {
+  if (!is_right) runtime.abort(std::string(what) + " gave a wrong result");
+}
+
+/// Uniform in (-1, 1), with all 53 bits in use.
+PT_KERNEL inline double noise(Index k) {
+  auto bits = static_cast<std::uint64_t>(k + 1) * 0x9E3779B97F4A7C15ULL;
+  bits = (bits ^ (bits >> 31)) * 0xD6E8FEB86659FD93ULL;
+  return static_cast<double>(static_cast<Index>(bits)) * 0x1p-63;
+}
+
+/// Cell k and the one `size` - 1 - k cancel.
+struct Fill {
+  pt::View<double, 1> a;
+  Index size;
+
+  PT_KERNEL void operator()(Index k) const { a(k) = noise(k) - noise(size - 1 - k); }
+};
+
+struct Differs {
+  pt::GeneralView<const double, 1> a;
+  Index size;
+
+  PT_KERNEL bool operator()(Index k) const { return a(k) != noise(k) - noise(size - 1 - k); }
+};
+
+void measure_halo_plans(const pt::Runtime& runtime) {
+  const auto plan_among = [&](Index side) {
+    const detail::Distribution grid({64 * side, 64 * side, 64 * side}, {}, {side, side, side});
+    const detail::Halo halo{{1, 1, 1},
+                            detail::Dims<pt::Sides<detail::BoundaryKind>>::filled(3, detail::BoundaryKind::periodic)};
+    for (int k = 0; k < 1000; ++k)
+      require(runtime, plan_halo(grid, halo, static_cast<int>(side * side + side + 1)).sends.size() == 26,
+              "a halo plan");
+  };
+  const auto [few, many] = medians(runtime, [&] { plan_among(3); }, [&] { plan_among(100); });
+  if (runtime.rank() == 0)
+    std::printf("one rank's halo plan: %.1f us among 27 ranks, %.1f us among 1,000,000\n", few * 1e3, many * 1e3);
+  report(runtime, "time ratio", many / few, "at most", 3);
+}
+
+void measure_gmove_and_sums(const pt::Runtime& runtime) {
+  constexpr Index cells = 100'000'000;
+  pt::Array<double, 1> blocks(pt::Template<1>(runtime, {cells}, {pt::block()}));
+  pt::Array<double, 1> dealt(pt::Template<1>(runtime, {cells}, {pt::cyclic()}));
+  pt::forall(blocks.grid(), Fill{blocks.view(), cells});
+  const std::size_t before = runtime.memory_use().peak_bytes;
+  pt::gmove(dealt, blocks);
+  const auto extra = static_cast<double>(runtime.memory_use().peak_bytes - before);
+  require(runtime, !pt::reduce(dealt.grid(), pt::LogicalOr{}, Differs{dealt.general_view(), cells}), "gmove");
+
+  const detail::ArrayState& from = *state_of(blocks);
+  const detail::Members& all = from.group().members();
+  const detail::Box whole = from.distribution().bounds();
+  const std::size_t plan_bytes =
+      from.group().moves.bytes() +
+      bytes_of_plan(plan_move({&state_of(dealt)->distribution(), &all, whole}, {&from.distribution(), &all, whole}, {0},
+                              all, runtime.rank()));
+  const auto largest = [&](double value) { return pt::all_reduce(runtime, value, pt::Max<double>{}); };
+  if (runtime.rank() == 0) std::printf("block to cyclic gmove of 10^8 doubles\n");
+  report(runtime, "plan and copy tables, MB", largest(static_cast<double>(plan_bytes)) / 1e6, "at most", 1);
+  report(runtime, "extra memory over one array's local data", largest(extra / static_cast<double>(from.layout.bytes)),
+         "at most", 2);
+
+  for (const bool by_loop : {false, true}) {
+    const auto sum = [&](const auto& op) {
+      return by_loop ? pt::reduce(blocks.grid(), op, blocks.read_only_view()) : pt::reduce(blocks, op);
+    };
+    const auto [plain, exact] = medians(
+        runtime, [&] { require(runtime, std::abs(sum(pt::Sum<double>{})) < 1e-3, "Sum"); },
+        [&] { require(runtime, sum(pt::ExactSum<double>{}) == 0, "ExactSum"); });
+    if (runtime.rank() == 0)
+      std::printf("10^8 doubles %s: Sum %.2f ms, ExactSum %.2f ms\n", by_loop ? "in a loop" : "as an array",
+                  plain * 1e3, exact * 1e3);
+    report(runtime, "time ratio", exact / plain, "at most", runtime.backend() == pt::Backend::host ? 4 : 2);
+  }
+}
+
+#if defined(__CUDACC__)
+__global__ void turn_tiles(double* to, const double* from, Index rows, Index size) {
+  __shared__ double held[tile][tile + 1];
+  for (int k = threadIdx.y; k < tile; k += blockDim.y)
+    held[k][threadIdx.x] = from[(blockIdx.y * tile + k) * size + blockIdx.x * tile + threadIdx.x];
+  __syncthreads();
+  for (int k = threadIdx.y; k < tile; k += blockDim.y)
+    to[(blockIdx.x * tile + k) * rows + blockIdx.y * tile + threadIdx.x] = held[threadIdx.x][k];
+}
+#endif
+
+/// Each rank has `rows` rows of a matrix. Its columns become rows in tiles, MPI_Alltoall trades blocks, and these are
+/// put side by side.
+class PlainTranspose {
+ public:
+  PlainTranspose(const pt::Runtime& runtime, Index size)
+      : runtime_(&runtime),
+        size_(size),
+        rows_(size / runtime.size()),
+        sent_(runtime.accelerator(), rows_ * size),
+        received_(runtime.accelerator(), rows_ * size) {}
+
+  void run(double* to, const double* from) {
+    const bool alone = runtime_->size() == 1;
+    turn(alone ? to : sent_.data(), from);
+    if (alone) return;
+    runtime_->synchronize();
+    const auto count = static_cast<int>(rows_ * rows_);
+    MPI_Alltoall(sent_.data(), count, MPI_DOUBLE, received_.data(), count, MPI_DOUBLE, MPI_COMM_WORLD);
+    for (int rank = 0; rank < runtime_->size(); ++rank)
+      copy_block(to + rank * rows_, received_.data() + Index{rank} * count);
+  }
+
+ private:
+  void turn(double* to, const double* from) const {
+#if defined(__CUDACC__)
+    if (runtime_->backend() == pt::Backend::cuda) {
+      turn_tiles<<<dim3(size_ / tile, rows_ / tile), dim3(tile, 8), 0,
+                   static_cast<cudaStream_t>(runtime_->native_queue())>>>(to, from, rows_, size_);
+      return;
+    }
+#endif
+    for (Index top = 0; top < rows_; top += tile) {
+      for (Index left = 0; left < size_; left += tile) {
+        for (Index j = left; j < left + tile; ++j) {
+          for (Index i = top; i < top + tile; ++i) to[j * rows_ + i] = from[i * size_ + j];
+        }
+      }
+    }
+  }
+
+  void copy_block(double* to, const double* block) const {
+    const std::size_t row_bytes = rows_ * sizeof(double);
+#if defined(__CUDACC__)
+    if (runtime_->backend() == pt::Backend::cuda) {
+      cudaMemcpy2DAsync(to, size_ * sizeof(double), block, row_bytes, row_bytes, rows_, cudaMemcpyDeviceToDevice,
+                        static_cast<cudaStream_t>(runtime_->native_queue()));
+      return;
+    }
+#endif
+    for (Index i = 0; i < rows_; ++i) std::memcpy(to + i * size_, block + i * rows_, row_bytes);
+  }
+
+  const pt::Runtime* runtime_;
+  Index size_;
+  Index rows_;
+  pt::DeviceBuffer<double> sent_;
+  pt::DeviceBuffer<double> received_;
+};
+
+struct Number {
+  pt::View<double, 2> a;
+
+  PT_KERNEL void operator()(Index i, Index j) const { a(i, j) = static_cast<double>(i * 100'000 + j); }
+};
+
+struct IsTurned {
+  pt::View<double, 2> a, b;
+
+  PT_KERNEL bool operator()(Index i, Index j) const {
+    return a(i, j) == b(i, j) && a(i, j) == static_cast<double>(j * 100'000 + i);
+  }
+};
+
+// Rows of whole tiles get no padding, so both sides can use the same source.
+void measure_transpose(const pt::Runtime& runtime, Index about) {
+  const Index size = detail::round_up(about, Index{tile} * runtime.size());
+  const pt::Template<2> rows(pt::Nodes(runtime), {size, size});
+  pt::Array<double, 2> a(rows);
+  pt::Array<double, 2> ours(rows);
+  pt::Array<double, 2> theirs(rows);
+  pt::forall(rows, Number{a.view()});
+  PlainTranspose plain(runtime, size);
+  const auto [by_hand, by_parterre] =
+      medians(runtime, [&] { plain.run(theirs.view().data(), a.view().data()); }, [&] { pt::transpose(ours, a); });
+  require(runtime, pt::reduce(rows, pt::LogicalAnd{}, IsTurned{ours.view(), theirs.view()}), "a transpose");
+  if (runtime.rank() == 0)
+    std::printf("transpose of %ld^2 doubles: plain MPI %.2f ms, Parterre %.2f ms\n", size, by_hand * 1e3,
+                by_parterre * 1e3);
+  report(runtime, "speed ratio", by_hand / by_parterre, "at least", 0.9);
+}
+
+}  // namespace global_view
+
+int main(int argc, char** argv) {
+  const bool on_gpu = argc > 1 && std::strcmp(argv[1], "cuda") == 0;
+  const parterre::Runtime runtime(argc, argv, {.backend = on_gpu ? parterre::Backend::cuda : parterre::Backend::host});
+  if (runtime.rank() == 0)
+    std::printf("%d x %s, %s transport\n", runtime.size(), runtime.placement().device.c_str(),
+                std::string(to_string(runtime.transport())).c_str());
+  global_view::measure_halo_plans(runtime);
+  global_view::measure_gmove_and_sums(runtime);
+  if (on_gpu && runtime.size() > 1 && runtime.transport() != parterre::Transport::direct)
+    return 0;  // the plain side needs a GPU-aware MPI
+  for (const parterre::Index size : {1000, 6000, 8192}) global_view::measure_transpose(runtime, size);
+}

@@ -1,0 +1,106 @@
+// MPI's non-blocking collectives may not take device memory, so they run on pinned copies.
+#include <cstring>
+#include <parterre/core/collectives.hpp>
+#include <parterre/message.hpp>
+
+#include "comm/job.hpp"
+#include "core/context.hpp"
+#include "templates/fingerprint.hpp"
+
+namespace parterre::detail {
+namespace {
+
+std::size_t bytes_in_span(const AnySpan& data) {
+  return data.is_on_device ? bytes_of_span(data.device) : data.host.size * data.host.element_bytes;
+}
+
+Group& checked_group(const Nodes& nodes, const char* call, const AnySpan& data, int root) {
+  const NodesState& state = state_of(nodes);
+  state.group->check_member(call);
+  if (root < 0 || root >= nodes.size())
+    misuse(call, "'s root is ", root, "; use a node's number, from 0 to ", nodes.size() - 1);
+  if (data.device.size > 0 && data.device.memory->device() != state.context->device) {
+    misuse(call, " got a buffer of another accelerator; allocate it from runtime.accelerator()");
+  }
+  return *state.group;
+}
+
+/// `post(communicator, bytes, requests)` works on a copy, which is written back at the end if this rank `receives`.
+template <class Post>
+Exchange start_on_copy(const Nodes& nodes, const AnySpan& data, bool gives, bool receives, const Post& post) {
+  const NodesState& state = state_of(nodes);
+  Communicator& communicator = state.group->communicator();
+  DeviceQueue* const queue = state.context->queue;
+  const std::size_t bytes = bytes_in_span(data);
+  return {state.context, or_abort([&] {
+            auto flight = state.context->exchanger->start_on_host(communicator, bytes);
+            std::byte* const copy = flight->on_host.address();
+            if (gives && bytes > 0 && data.is_on_device) {
+              queue->download(copy, start_of_span(data.device), bytes);
+              queue->finish();
+            } else if (gives && bytes > 0) {
+              std::memcpy(copy, data.host.data, bytes);
+            }
+            const std::shared_ptr<const void> in_use = post(communicator, std::span(copy, bytes), flight->requests);
+            flight->deliver = [=](Flight& /*done*/) {
+              static_cast<void>(in_use);
+              if (!receives || bytes == 0) return;
+              if (data.is_on_device) {
+                queue->upload(start_of_span(data.device), copy, bytes);
+              } else {
+                std::memcpy(data.host.data, copy, bytes);
+              }
+            };
+            return flight;
+          })};
+}
+
+}  // namespace
+
+void agree_on_size(const Nodes& nodes, const char* call, const AnySpan& data, int root) {
+  state_of(nodes).group->agree(concat("sizes or roots in ", call, ", which resizes nothing"), [&] {
+    checked_group(nodes, call, data, root);
+    return fingerprint_of(bytes_in_span(data), root, data.is_on_device ? 1 : 0);
+  });
+}
+
+void all_reduce_record(const Nodes& nodes, void* record, const ErasedReducer& reducer) {
+  checked_group(nodes, "a reduction", {}, 0)
+      .all_reduce({static_cast<std::byte*>(record), reducer.record_bytes},
+                  [&](void* earlier, const void* later) { reducer.combine(reducer.reducer, earlier, later, 1); });
+}
+
+Exchange start_all_reduce(const Nodes& nodes, const AnySpan& records, const ErasedReducer& reducer,
+                          std::shared_ptr<const void> owner) {
+  checked_group(nodes, "a reduction", records, 0);
+  return start_on_copy(nodes, records, true, true,
+                       [&](Communicator& communicator, std::span<std::byte> bytes, auto& requests) {
+                         const auto operation = std::make_shared<const RecordOperation>(reducer, std::move(owner));
+                         communicator.post_all_reduce(bytes, *operation, requests);
+                         return operation;
+                       });
+}
+
+Exchange start_bcast(const Nodes& nodes, const AnySpan& data, int root) {
+  const bool is_root = checked_group(nodes, "bcast", data, root).node() == root;
+  return start_on_copy(nodes, data, is_root, !is_root,
+                       [&](Communicator& communicator, std::span<std::byte> bytes, auto& requests) {
+                         communicator.post_broadcast(bytes, root, requests);
+                         return nullptr;
+                       });
+}
+
+void bcast(const Nodes& nodes, const AnySpan& data, int root) {
+  Communicator& communicator = checked_group(nodes, "bcast", data, root).communicator();
+  const Context& context = *state_of(nodes).context;
+  if (!data.is_on_device) {
+    communicator.broadcast({static_cast<std::byte*>(data.host.data), bytes_in_span(data)}, root);
+  } else if (context.placement.transport == Transport::direct) {
+    or_abort([&] { context.queue->finish(); });
+    communicator.broadcast_device_bytes({static_cast<std::byte*>(address_of(data.device)), bytes_in_span(data)}, root);
+  } else {
+    start_bcast(nodes, data, root).wait();
+  }
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "comm/communicator.hpp"
+#include "core/move_cache.hpp"
+#include "gpu/accelerator/team.hpp"
+#include "gpu/cell_reduction.hpp"
+#include "templates/members.hpp"
+
+namespace parterre::detail {
+
+/// Ranks of a runtime that make collective calls together, and what they have agreed on. Other ranks may know of the
+/// group; for them its collectives do not communicate.
+class Group final : public Team {
+ public:
+  /// `runtime` must outlive this.
+  Group(Communicator& runtime, Members members);
+
+  [[nodiscard]] const Members& members() const { return members_; }
+  /// This rank's number, or no_node.
+  [[nodiscard]] int node() const { return node_; }
+  [[nodiscard]] bool has_this_rank() const { return node_ != no_node; }
+
+  /// Throws on a rank that is not a member, or once MPI has been finalised. `call` is for the message.
+  void check_member(std::string_view call) const;
+
+  /// For members. Collective the first time.
+  Communicator& communicator();
+
+  [[nodiscard]] bool leads() const override { return node_ == 0; }
+  void agree(std::string_view subject, FunctionRef<std::uint64_t()> work) override;
+  void all_reduce(std::span<std::byte> value, FunctionRef<void(void*, const void*)> combine) override;
+
+  MoveCache moves;
+  /// Those that every member has.
+  std::map<std::string, CellKernels> cell_kernels;
+
+ private:
+  Communicator* runtime_;
+  Members members_;
+  int node_;
+  bool is_everyone_;
+  std::unique_ptr<Communicator> own_;
+};
+
+}  // namespace parterre::detail

@@ -1,0 +1,131 @@
+// gather and scatter. Indices become row-major positions, which are sorted, and so grouped by the node that holds them.
+#include <bit>
+#include <cstring>
+#include <numeric>
+#include <parterre/message.hpp>
+
+#include "comm/job.hpp"
+#include "core/intrinsics/workshop.hpp"
+#include "gpu/numbers.hpp"
+
+namespace parterre::detail {
+namespace {
+
+Workshop open_indexed(const char* call, const ErasedSection& listed, const ErasedSection& indexed,
+                      std::span<const ErasedSection> indices) {
+  std::vector<ErasedSection> operands{listed, indexed};
+  operands.insert(operands.end(), indices.begin(), indices.end());
+  return {call, operands, [&] {
+            for (const ErasedSection& each : indices) check_same_shape(call, listed, each, "an index array");
+            return 0;
+          }};
+}
+
+bool has_signed_elements(const ErasedSection& section) {
+  return is_signed_integer(section.array->element.number.value_or(Number::u8));
+}
+
+/// Names the first of this rank's indices that is outside `bounds`.
+std::string describe_stray(const Workshop& shop, const Flat& indices, const Range& bounds) {
+  const Column& own = indices.own;
+  std::vector<std::byte> bytes(own.bytes());
+  shop.read(bytes.data(), own, 0, own.count);
+  const bool is_signed = has_signed_elements(indices.section);
+  const std::uint64_t sign = is_signed ? std::uint64_t{1} << (8 * own.element_bytes - 1) : 0;
+  for (Index k = 0; k < own.count; ++k) {
+    const std::uint64_t bits =
+        (on_host::pt_load_word(reinterpret_cast<const char*>(bytes.data()), k, own.word_bytes()) ^ sign) - sign;
+    const auto index = static_cast<Index>(bits);
+    if (index >= bounds.begin && index < bounds.end && (is_signed || index >= 0)) continue;
+    return concat("the index ", is_signed ? concat(index) : concat(bits), " at element ",
+                  indices.starts[shop.group().node()] + k);
+  }
+  return "an index";
+}
+
+/// Collective. This rank's run of the positions in `indexed` that the index arrays name.
+Column checked_positions(const Workshop& shop, const char* call, const ErasedSection& indexed,
+                         std::span<const ErasedSection> indices) {
+  Column positions;
+  std::string complaint;
+  or_abort([&] {
+    const Column outside = shop.zeros(1);
+    for (int d = 0; d < std::ssize(indices); ++d) {
+      const Flat flat = shop.flatten(indices[d]);
+      if (d == 0) positions = shop.zeros(flat.own.count);
+      const Range bounds = indexed.box[d];
+      shop.items().run(PT_ITEM_KERNEL(pt_append_index), positions.count, positions.data<pt_long>(), flat.own.data(),
+                       flat.own.word_bytes(), has_signed_elements(indices[d]) ? 1 : 0, bounds.begin, bounds.count(),
+                       outside.data<pt_long>());
+      Index is_outside = 0;
+      shop.read(&is_outside, outside, 0, 1);
+      if (is_outside == 0 || !complaint.empty()) continue;
+      complaint = concat(call, " found ", describe_stray(shop, flat, bounds), " of ", indices[d].array->label,
+                         ", which is outside dimension ", d, " of ", indexed.array->label, "; use indices from ",
+                         bounds.begin, " to ", bounds.end - 1);
+    }
+  });
+  shop.group().agree("indices", [&] {
+    if (!complaint.empty()) misuse(complaint);
+    return 0;
+  });
+  return positions;
+}
+
+int position_bits(const Flat& flat) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(flat.starts.back() - 1)));
+}
+
+/// How this rank's positions reach their holders.
+struct Routing {
+  /// The element from which each sorted position came.
+  Column order;
+  std::vector<Index> sends;
+  std::vector<Index> receives;
+};
+
+/// Collective. Sorts the positions.
+Routing route(const Workshop& shop, const Column& positions, const Flat& holders) {
+  Routing routing{shop.sort_keys(positions, position_bits(holders)), {}, {}};
+  std::vector<std::uint64_t> lasts(shop.nodes());
+  for (int node = 0; node < shop.nodes(); ++node) lasts[node] = holders.starts[node + 1] - 1;
+  routing.sends = shop.count_up_to(positions, lasts);
+  std::adjacent_difference(routing.sends.begin(), routing.sends.end(), routing.sends.begin());
+  routing.receives = shop.group().communicator().all_to_all(routing.sends);
+  return routing;
+}
+
+}  // namespace
+
+void gather(const ErasedSection& to, const ErasedSection& from, std::span<const ErasedSection> indices) {
+  const Workshop shop = open_indexed("gather", to, from, indices);
+  if (!shop.has_this_rank() || cell_count(to.box) == 0) return;
+  const Column positions = checked_positions(shop, "gather", from, indices);
+  or_abort([&] {
+    const Flat source = shop.flatten(from);
+    const Routing routing = route(shop, positions, source);
+    const Column answers = shop.take(source.own, shop.trade({&positions, 1}, routing.sends, routing.receives).front(),
+                                     source.starts[shop.group().node()]);
+    const Flat result = shop.flat_like(to);
+    shop.put(result.own, routing.order, shop.trade({&answers, 1}, routing.receives, routing.sends).front());
+    shop.move(to, result.section);
+  });
+}
+
+void scatter(const ErasedSection& to, const ErasedSection& from, std::span<const ErasedSection> indices) {
+  const Workshop shop = open_indexed("scatter", from, to, indices);
+  if (!shop.has_this_rank() || cell_count(from.box) == 0) return;
+  const Column positions = checked_positions(shop, "scatter", to, indices);
+  or_abort([&] {
+    const Flat result = shop.flatten(to);
+    const Routing routing = route(shop, positions, result);
+    const std::vector<Column> arrived = shop.trade(
+        std::array{positions, shop.take(shop.flatten(from).own, routing.order)}, routing.sends, routing.receives);
+    // They came in the order of the nodes, and both sorts are stable, so the last duplicate is still last.
+    const Column order = shop.sort_keys(arrived[0], position_bits(result));
+    shop.put(result.own, arrived[0], shop.take(arrived[1], order), result.starts[shop.group().node()]);
+    shop.move(to, result.section);
+  });
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,83 @@
+// pack and unpack. Each rank's selected cells are one block of a gblock vector.
+#include <cstring>
+#include <numeric>
+#include <parterre/message.hpp>
+
+#include "comm/job.hpp"
+#include "core/intrinsics/workshop.hpp"
+
+namespace parterre::detail {
+namespace {
+
+struct Selection {
+  /// For each of this rank's cells, and one more, how many before it are selected.
+  Column before;
+  /// By node.
+  std::vector<Index> counts;
+};
+
+/// Collective.
+Selection count_selected(const Workshop& shop, const ErasedSection& mask) {
+  const Column flags = shop.flatten(mask).own;
+  Selection selection{shop.zeros(flags.count + 1), std::vector<Index>(shop.nodes())};
+  shop.items().run(PT_ITEM_KERNEL(pt_flag_mask), flags.count, selection.before.data<pt_long>(), flags.data(),
+                   flags.word_bytes());
+  shop.queue().exclusive_scan(selection.before.memory->at(), selection.before.count, Number::i64);
+  shop.read(&selection.counts[shop.group().node()], selection.before, flags.count, 1);
+  shop.group().communicator().sum(selection.counts);
+  return selection;
+}
+
+/// The first `count` elements of a section with one dimension that is not dropped.
+ErasedSection leading(ErasedSection vector, Index count) {
+  Range& range = vector.box[std::countr_one(vector.dropped)];
+  range = subrange(range, 0, count);
+  return vector;
+}
+
+Index move_by_mask(const ErasedSection& vector, const ErasedSection& cells, const ErasedSection& mask, bool packs) {
+  const char* const call = packs ? "pack" : "unpack";
+  const Workshop shop(call, std::array{vector, cells, mask}, [&] {
+    check_same_shape(call, cells, mask, "its mask");
+    if (shape_of(vector).size() != 1) {
+      misuse(call, " got ", vector.array->label, " with the shape ", describe_shape(shape_of(vector)),
+             " as its vector; use an array or a section with one dimension");
+    }
+    return packs ? 1 : 0;
+  });
+  shop.group().check_member(call);
+  if (cell_count(cells.box) == 0) return 0;
+  const Selection selection = or_abort([&] { return count_selected(shop, mask); });
+  const Index total = std::reduce(selection.counts.begin(), selection.counts.end());
+  if (total > cell_count(vector.box)) {
+    misuse("the mask of ", call, " selects ", counted(total, "cell"), ", but its vector, ", vector.array->label,
+           ", has only ", cell_count(vector.box), "; use a vector of at least ", total);
+  }
+  if (total == 0) return 0;
+  or_abort([&] {
+    const ErasedSection selected =
+        shop.scratch({{total}, std::array{gblock(selection.counts)}, {shop.nodes()}}, cells.array->element);
+    const Flat all = shop.flatten(cells);
+    if (!packs) shop.move(selected, leading(vector, total));
+    shop.items().run(PT_ITEM_KERNEL(pt_move_selected), all.own.count, all.own.data(),
+                     elements_of(*selected.array->storage), selection.before.data<pt_long>(), packs ? 1 : 0,
+                     all.own.words(), all.own.word_bytes());
+    if (packs) {
+      shop.move(leading(vector, total), selected);
+    } else {
+      shop.move(cells, all.section);
+    }
+  });
+  return total;
+}
+
+}  // namespace
+
+Index pack(const ErasedSection& vector, const ErasedSection& cells, const ErasedSection& mask) {
+  return move_by_mask(vector, cells, mask, true);
+}
+Index unpack(const ErasedSection& cells, const ErasedSection& vector, const ErasedSection& mask) {
+  return move_by_mask(vector, cells, mask, false);
+}
+
+}  // namespace parterre::detail

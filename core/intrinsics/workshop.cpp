@@ -1,0 +1,145 @@
+#include "core/intrinsics/workshop.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <parterre/message.hpp>
+
+#include "templates/fingerprint.hpp"
+
+namespace parterre::detail {
+namespace {
+
+/// A dimension is cut only once those before it are cut into single indices. That uses over half of the nodes.
+Dims<Index> row_major_grid(const Dims<Index>& shape, Index nodes) {
+  Dims<Index> grid;
+  for (const Index extent : shape) {
+    grid.push_back(std::min(nodes, extent));
+    nodes /= grid.back();
+  }
+  return grid;
+}
+
+Layout dense_layout(const Column& column) { return make_layout({{0, column.count}}, {0}, column.element_bytes, 1); }
+
+/// By node, the run of a column that it gets or gives.
+std::map<int, std::vector<Region>> runs_by_node(std::span<const Index> counts) {
+  std::map<int, std::vector<Region>> regions;
+  Index first = 0;
+  for (int node = 0; node < std::ssize(counts); first += counts[node++]) {
+    const Patch run{{{first, first + counts[node]}}};
+    if (counts[node] > 0) regions[node] = {{run, run}};
+  }
+  return regions;
+}
+
+}  // namespace
+
+void check_same_shape(const char* call, const ErasedSection& section, const ErasedSection& other, const char* role) {
+  if (shape_of(section) == shape_of(other)) return;
+  misuse(call, " got ", section.array->label, " with the shape ", describe_shape(shape_of(section)), ", and as ", role,
+         ' ', other.array->label, " with the shape ", describe_shape(shape_of(other)), "; make the shapes match");
+}
+
+Workshop::Workshop(const char* call, std::span<const ErasedSection> operands, FunctionRef<std::uint64_t()> check)
+    : context_(operands.front().array->owner->nodes.context), group_(&operands.front().array->group()) {
+  for (const ErasedSection& operand : operands)
+    group_ = &context_->union_of(*group_, group_of_both(operands.front(), operand, call));
+  group_->agree(concat("arguments to ", call), [&] {
+    std::uint64_t all = check();
+    for (const ErasedSection& operand : operands) all = mix(all, fingerprint(operand));
+    return all;
+  });
+}
+
+ErasedSection Workshop::scratch(Distribution distribution, const ElementType& element) const {
+  return make_scratch(context_, *group_, std::move(distribution), element);
+}
+
+Flat Workshop::flat_like(const ErasedSection& section) const {
+  const bool is_single = shape_of(section).empty();
+  const Dims<Index> shape = is_single ? Dims<Index>{1} : shape_of(section);
+  Flat flat{scratch({shape, {}, row_major_grid(shape, nodes())}, section.array->element), {}, {0}};
+  flat.section.dropped = is_single ? 1 : 0;
+  const ArrayState& array = *flat.section.array;
+  for (int node = 0; node < nodes(); ++node)
+    flat.starts.push_back(flat.starts.back() + cell_count(array.distribution().owned_box(node)));
+  flat.own = {array.storage, array.layout.bytes / array.element.bytes, array.element.bytes};
+  return flat;
+}
+
+Flat Workshop::flatten(const ErasedSection& section) const {
+  Flat flat = flat_like(section);
+  move(flat.section, section);
+  return flat;
+}
+
+Column Workshop::column(Index count, Index element_bytes) const {
+  return {std::make_shared<Buffer>(device(), count * element_bytes), count, element_bytes};
+}
+
+Column Workshop::zeros(Index count) const {
+  Column numbers = column(count, sizeof(Index));
+  if (count > 0) queue().zero(numbers.memory->at(), numbers.bytes());
+  return numbers;
+}
+
+void Workshop::read(void* to, const Column& from, Index first, Index count) const {
+  if (count > 0) queue().download(to, from.memory->at(first * from.element_bytes), count * from.element_bytes);
+  queue().finish();
+}
+
+Column Workshop::take(const Column& from, const Column& places, Index first) const {
+  Column to = column(places.count, from.element_bytes);
+  items().run(PT_ITEM_KERNEL(pt_take), to.count, to.data(), from.data(), places.data<pt_long>(), first, to.words(),
+              to.word_bytes());
+  return to;
+}
+
+void Workshop::put(const Column& to, const Column& places, const Column& from, Index first) const {
+  items().run(PT_ITEM_KERNEL(pt_put), from.count, to.data(), from.data(), places.data<pt_long>(), first, from.count,
+              to.words(), to.word_bytes());
+}
+
+Column Workshop::sort_keys(const Column& keys, int key_bits) const {
+  Column places = column(keys.count, sizeof(Index));
+  items().run(PT_ITEM_KERNEL(pt_number_items), places.count, places.data<pt_long>());
+  if (keys.count > 1)
+    queue().sort_pairs(keys.memory->handle(), places.memory->handle(), keys.count, std::max(key_bits, 1));
+  return places;
+}
+
+std::vector<Index> Workshop::count_up_to(const Column& keys, std::span<const std::uint64_t> probes) const {
+  std::vector<Index> found(probes.size());
+  if (keys.count == 0) return found;
+  const Column on_device{std::make_shared<Buffer>(uploaded(device(), queue(), std::as_bytes(probes))),
+                         std::ssize(probes), sizeof(Index)};
+  items().run(PT_ITEM_KERNEL(pt_count_up_to), on_device.count, on_device.data<pt_ulong>(), keys.data<pt_ulong>(),
+              keys.count);
+  read(found.data(), on_device, 0, on_device.count);
+  return found;
+}
+
+std::vector<Column> Workshop::trade(std::span<const Column> columns, std::span<const Index> sends,
+                                    std::span<const Index> receives) const {
+  TransferPlan plan{runs_by_node(sends), runs_by_node(receives), {}, {}};
+  const int node = group_->node();
+  if (sends[node] > 0) plan.receives[node].front().from = plan.sends[node].front().from;
+  separate_local(plan, node);
+
+  std::vector<Column> all(columns.begin(), columns.end());
+  for (const Column& sent : columns)
+    all.push_back(column(std::reduce(receives.begin(), receives.end()), sent.element_bytes));
+  std::vector<Layout> layouts(all.size());
+  std::ranges::transform(all, layouts.begin(), dense_layout);
+  const auto count = static_cast<int>(columns.size());
+  std::vector<TransferPart> parts(count);
+  for (int k = 0; k < count; ++k) parts[k] = {plan, {&layouts[k], k}, {&layouts[count + k], count + k}};
+
+  const auto transfer = std::make_shared<Transfer>(compile_transfer(parts, Delivery::in_order, device(), queue()));
+  Exchanger& exchanger = *context_->exchanger;
+  exchanger.finish(
+      exchanger.start(group_->communicator(), transfer, all.size(), [&](std::size_t k) { return all[k].memory; }));
+  return {all.begin() + count, all.end()};
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,55 @@
+// The handles of calls whose names end in _async. Such a call waits for the work queued before it, and has posted every
+// message when it returns. Until wait(), do not write its sources, nor touch its destinations.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+namespace parterre {
+namespace detail {
+
+struct Context;
+struct Flight;
+
+}  // namespace detail
+
+/// Data in flight, with buffers of its own. Several may be in flight, and each rank may wait for them in any order.
+class [[nodiscard]] Exchange {
+ public:
+  Exchange() noexcept;
+  Exchange(std::shared_ptr<detail::Context> context, std::unique_ptr<detail::Flight> flight) noexcept;
+  Exchange(Exchange&& other) noexcept;
+  /// Waits for the exchange that it replaces.
+  Exchange& operator=(Exchange&& other) noexcept;
+  /// Waits, unless an exception is unwinding the stack: then the destinations are left unspecified.
+  ~Exchange();
+
+  /// Waits for the messages. Work that is queued afterwards sees the destinations. Does nothing the second time.
+  void wait();
+
+ private:
+  std::shared_ptr<detail::Context> context_;
+  std::unique_ptr<detail::Flight> flight_;
+  int exceptions_at_start_ = 0;
+};
+
+/// The result of a reduction in flight.
+template <class Result>
+class [[nodiscard]] Pending {
+ public:
+  Pending(Exchange exchange, std::function<Result()> result)
+      : result_(std::move(result)), exchange_(std::move(exchange)) {}
+
+  /// Waits for the messages, the first time, and gives the result.
+  Result wait() {
+    exchange_.wait();
+    return result_();
+  }
+
+ private:
+  std::function<Result()> result_;
+  Exchange exchange_;
+};
+
+}  // namespace parterre

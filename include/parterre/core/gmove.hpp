@@ -1,0 +1,86 @@
+// Copies between arrays of any distribution, alignment and nodes.
+//
+// Each side is an Array, an ArraySection, or a contiguous host container, which holds the other side's cells in
+// row-major order. Element k of the source goes to element k of the destination. A single index drops its dimension,
+// and the remaining shapes must match; a source of one element fills the destination. All reads come before any write.
+#pragma once
+
+#include <parterre/core/array.hpp>
+#include <parterre/core/exchange.hpp>
+#include <variant>
+
+namespace parterre {
+namespace detail {
+
+using MoveOperand = std::variant<ErasedSection, HostSpan>;
+
+void gmove(const MoveOperand& to, const MoveOperand& from);
+Exchange start_gmove(const MoveOperand& to, const MoveOperand& from);
+void request_gmove(const MoveOperand& to, const MoveOperand& from, bool is_put);
+void run_fence(const NodesState& state);
+
+template <class To, class From>
+std::pair<MoveOperand, MoveOperand> move_operands(To& to, const From& from) {
+  if constexpr (Distributed<To> && Distributed<From>) {
+    static_assert(std::is_same_v<CellType<To>, CellType<From>>,
+                  "both sides of a gmove must have the same element type");
+    return {writable(to), readable(from)};
+  } else if constexpr (Distributed<To> && HostArray<const From>) {
+    static_assert(std::is_same_v<CellType<To>, std::remove_const_t<ElementOf<const From>>>,
+                  "both sides of a gmove must have the same element type");
+    return {writable(to), host_span(from)};
+  } else {
+    static_assert(HostArray<To> && Distributed<From>,
+                  "gmove takes arrays and their sections, and on one side a contiguous host container");
+    static_assert(std::is_same_v<ElementOf<To>, CellType<From>>,
+                  "a gmove's destination must have the source's element type, and not be const");
+    return {host_span(to), readable(from)};
+  }
+}
+
+template <class... Sides>
+constexpr void check_lasting() {
+  static_assert(((Distributed<Sides> || LastingHostArray<Sides>) && ...),
+                "this host container must outlive the call, so it cannot be a temporary");
+}
+
+}  // namespace detail
+
+/// Collective over the nodes of both sides. A host source is the same on each of them, and a host destination is filled
+/// on each. Ordered with the work on the queue.
+template <class To, class From>
+void gmove(To&& to, const From& from) {
+  detail::check_lasting<To>();
+  const auto [destination, source] = detail::move_operands(to, from);
+  detail::gmove(destination, source);
+}
+
+template <class To, class From>
+Exchange gmove_async(To&& to, const From& from) {
+  detail::check_lasting<To>();
+  const auto [destination, source] = detail::move_operands(to, from);
+  return detail::start_gmove(destination, source);
+}
+
+/// A get. Not collective: it is only recorded, and takes effect at this rank's next fence. A host container is this
+/// rank's alone, and must live until then.
+template <class To, class From>
+void gmove_in(To&& to, From&& from) {
+  detail::check_lasting<To, From>();
+  const auto [destination, source] = detail::move_operands(to, from);
+  detail::request_gmove(destination, source, false);
+}
+
+/// A put, likewise.
+template <class To, class From>
+void gmove_out(To&& to, From&& from) {
+  detail::check_lasting<To, From>();
+  const auto [destination, source] = detail::move_operands(to, from);
+  detail::request_gmove(destination, source, true);
+}
+
+/// Collective. Carries out what the members have recorded, on arrays that lie on these nodes: all gets, and then all
+/// puts. Within each, all reads come first, and writes follow in the order of the nodes and then of their calls.
+inline void fence(const Nodes& nodes) { detail::run_fence(state_of(nodes)); }
+
+}  // namespace parterre

@@ -1,0 +1,81 @@
+#include <parterre/parterre.hpp>
+
+#include "tests/support/arrays.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/ranks.hpp"
+
+namespace parterre {
+namespace {
+
+using support::on_ranks;
+
+TEST(AllReduce, CombinesHostValues) {
+  on_ranks(4, [](const Runtime& runtime) {
+    const int rank = runtime.rank();
+    const double term = std::array{1e16, 1.0, -1e16, 1.0}.at(rank);
+    const std::tuple operators(Product<long>{}, LastMax<int>{}, ExactSum<double>{}, LogicalAnd{}, LogicalOr{});
+    const auto own = values(rank + 1, rank / 2, term, rank, rank);
+    auto pending = all_reduce_async(runtime, own, operators);
+    for (const auto& [product, top, sum, every, any] : {all_reduce(runtime, own, operators), pending.wait()}) {
+      EXPECT_EQ(std::tuple(product, top.value, top.index[0], sum, every, any),
+                std::tuple(24L, 1, Index{3}, 2.0, false, true));
+    }
+  });
+}
+
+TEST(AllReduce, CombinesContainersAndDeviceBuffersInAnyOrderOfWaiting) {
+  support::on_communicator(3, [](MPI_Comm communicator) {
+    const Runtime runtime(communicator, {.max_message_bytes = 100});
+    const Queue queue = runtime.accelerator().queue();
+    std::vector<int> on_host = support::counting(90);
+    on_host[runtime.rank()] = 50;
+    const DeviceBuffer<int> on_device(runtime.accelerator(), 90);
+    queue.write(on_device, on_host, {.async = true});
+    queue.wait();
+    std::array moves{all_reduce_async(runtime, on_device.subspan(1), Sum<int>{}),
+                     all_reduce_async(runtime, on_host, Max<int>{})};
+    moves.at(runtime.rank() % 2).wait();
+    moves.at(1 - runtime.rank() % 2).wait();
+    EXPECT_EQ(std::vector(on_host.begin(), on_host.begin() + 4), (std::vector{50, 50, 50, 3}));
+
+    all_reduce(runtime, on_device.subspan(0, 1), Min<int>{});
+    queue.read(on_host, on_device);
+    for (int k = 0; k < 90; ++k) EXPECT_EQ(on_host[k], k == 0 ? 0 : 3 * k + (k < 3 ? 50 - k : 0));
+  });
+}
+
+TEST(Bcast, SendsValuesContainersAndDeviceBuffers) {
+  on_ranks(4, [](const Runtime& runtime) {
+    task(Nodes(runtime).section({3, 0, -1}), [&](const Nodes& nodes) {
+      const Queue queue = runtime.accelerator().queue();
+      double value = runtime.rank();
+      std::vector<int> list(3, runtime.rank());
+      const DeviceBuffer<int> buffer(runtime.accelerator(), 3);
+      queue.fill(buffer, runtime.rank());
+      Exchange last = bcast_async(nodes, buffer.subspan(2), 0);
+      Exchange listed = bcast_async(nodes, list, 1);
+      bcast(nodes, value, 2);
+      bcast(nodes, buffer.subspan(0, 2), 2);
+      listed.wait();
+      last.wait();
+      EXPECT_EQ(value, 1);
+      EXPECT_EQ(list, (std::vector{2, 2, 2}));
+      queue.read(list, buffer);
+      EXPECT_EQ(list, (std::vector{1, 1, 3}));
+    });
+  });
+}
+
+TEST(Collectives, NameWhatIsWrong) {
+  on_ranks(2, [](const Runtime& runtime) {
+    std::vector<int> uneven(runtime.rank() + 1);
+    int value = 0;
+    EXPECT_ERROR(bcast(runtime, uneven), "differ in their sizes", "resizes nothing");
+    EXPECT_ERROR(all_reduce(runtime, uneven, Sum<int>{}), "differ in their sizes");
+    EXPECT_ERROR(bcast(runtime, value, 2), "root is 2", "from 0 to 1");
+    EXPECT_ERROR(all_reduce(Nodes(runtime).section(1 - runtime.rank()), 1, Sum<int>{}), "not among its 1 node");
+  });
+}
+
+}  // namespace
+}  // namespace parterre
