@@ -21,9 +21,9 @@ constexpr int tile = 32;
 
 /// The median seconds of each of two pieces of work on all ranks.
 std::pair<double, double> medians(const pt::Runtime& runtime, const std::function<void()>& one,
-                                  const std::function<void()>& other) {
+                                  const std::function<void()>& other, int repeats = 15) {
   std::vector<double> times[2];
-  for (int turn = 0; turn < 2 * 15; ++turn) {
+  for (int turn = 0; turn < 2 * repeats; ++turn) {
     pt::barrier(runtime);
     const auto start = std::chrono::steady_clock::now();
     (turn % 2 == 0 ? one : other)();
@@ -31,7 +31,7 @@ std::pair<double, double> medians(const pt::Runtime& runtime, const std::functio
     times[turn % 2].push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   for (auto& each : times) std::ranges::sort(each);
-  return {times[0][7], times[1][7]};
+  return {times[0][repeats / 2], times[1][repeats / 2]};
 }
 
 void report(const pt::Runtime& runtime, const char* name, double value, const char* bound, double target) {
@@ -140,7 +140,9 @@ class PlainTranspose {
         sent_(runtime.accelerator(), rows_ * size),
         received_(runtime.accelerator(), rows_ * size) {}
 
-  void run(double* to, const double* from) {
+  /// On the CPU, tiles of few rows suit sizes that are powers of two, and large tiles the others.
+  void run(double* to, const double* from, bool few_rows) {
+    few_rows_ = few_rows;
     const bool alone = runtime_->size() == 1;
     turn(alone ? to : sent_.data(), from);
     if (alone) return;
@@ -160,10 +162,19 @@ class PlainTranspose {
       return;
     }
 #endif
-    for (Index top = 0; top < rows_; top += tile) {
-      for (Index left = 0; left < size_; left += tile) {
-        for (Index j = left; j < left + tile; ++j) {
-          for (Index i = top; i < top + tile; ++i) to[j * rows_ + i] = from[i * size_ + j];
+    if (few_rows_) {
+      turn_on_host<8, 64>(to, from);
+    } else {
+      turn_on_host<128, 128>(to, from);
+    }
+  }
+
+  template <Index Rows, Index Columns>
+  void turn_on_host(double* to, const double* from) const {
+    for (Index left = 0; left < size_; left += Columns) {
+      for (Index top = 0; top < rows_; top += Rows) {
+        for (Index j = left; j < left + Columns; ++j) {
+          for (Index i = top; i < top + Rows; ++i) to[j * rows_ + i] = from[i * size_ + j];
         }
       }
     }
@@ -184,6 +195,7 @@ class PlainTranspose {
   const pt::Runtime* runtime_;
   Index size_;
   Index rows_;
+  bool few_rows_ = false;
   pt::DeviceBuffer<double> sent_;
   pt::DeviceBuffer<double> received_;
 };
@@ -204,15 +216,19 @@ struct IsTurned {
 
 // Rows of whole tiles get no padding, so both sides can use the same source.
 void measure_transpose(const pt::Runtime& runtime, Index about) {
-  const Index size = detail::round_up(about, Index{tile} * runtime.size());
+  const Index size = detail::round_up(about, Index{128} * runtime.size());
   const pt::Template<2> rows(pt::Nodes(runtime), {size, size});
   pt::Array<double, 2> a(rows);
   pt::Array<double, 2> ours(rows);
   pt::Array<double, 2> theirs(rows);
   pt::forall(rows, Number{a.view()});
   PlainTranspose plain(runtime, size);
-  const auto [by_hand, by_parterre] =
-      medians(runtime, [&] { plain.run(theirs.view().data(), a.view().data()); }, [&] { pt::transpose(ours, a); });
+  const auto by_plain = [&](bool few_rows) {
+    return [&, few_rows] { plain.run(theirs.view().data(), a.view().data(), few_rows); };
+  };
+  const auto [with_few, with_many] = medians(runtime, by_plain(true), by_plain(false), 3);
+  const bool few_rows = pt::all_reduce(runtime, with_few < with_many, pt::LogicalOr{});
+  const auto [by_hand, by_parterre] = medians(runtime, by_plain(few_rows), [&] { pt::transpose(ours, a); });
   require(runtime, pt::reduce(rows, pt::LogicalAnd{}, IsTurned{ours.view(), theirs.view()}), "a transpose");
   if (runtime.rank() == 0)
     std::printf("transpose of %ld^2 doubles: plain MPI %.2f ms, Parterre %.2f ms\n", size, by_hand * 1e3,
@@ -232,5 +248,5 @@ int main(int argc, char** argv) {
   global_view::measure_gmove_and_sums(runtime);
   if (on_gpu && runtime.size() > 1 && runtime.transport() != parterre::Transport::direct)
     return 0;  // the plain side needs a GPU-aware MPI
-  for (const parterre::Index size : {1000, 6000, 8192}) global_view::measure_transpose(runtime, size);
+  for (const parterre::Index size : {1024, 5888, 8192}) global_view::measure_transpose(runtime, size);
 }

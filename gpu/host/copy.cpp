@@ -30,19 +30,29 @@ struct UpdateItem {
   }
 };
 
+/// The last two dimensions are loops here, as their counts may be too small to pay for a call.
 template <class Item>
 void copy_items(const RegionCopy& region, int d, Index count, const std::byte* from, std::byte* to) {
+  const int last = region.counts.size() - 1;
   const Index from_stride = region.from.strides[d];
   const Index to_stride = region.to.strides[d];
-  if (d + 1 < region.counts.size()) {
+  if (d + 1 < last) {
     for (Index k = 0; k < count; ++k) {
       copy_items<Item>(region, d + 1, region.counts[d + 1], from + k * from_stride, to + k * to_stride);
     }
     return;
   }
+  const Index rows = d < last ? count : 1;
+  const Index length = d < last ? region.counts[last] : count;
+  const Index from_step = region.from.strides[last];
+  const Index to_step = region.to.strides[last];
   const Index bytes = region.item_bytes;
   const Arithmetic update = region.update;
-  for (Index k = 0; k < count; ++k) Item::apply(to + k * to_stride, from + k * from_stride, bytes, update);
+  for (Index row = 0; row < rows; ++row) {
+    for (Index k = 0; k < length; ++k) {
+      Item::apply(to + row * to_stride + k * to_step, from + row * from_stride + k * from_step, bytes, update);
+    }
+  }
 }
 
 auto copier_for(const RegionCopy& region) {

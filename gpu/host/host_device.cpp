@@ -17,9 +17,10 @@ namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
-// Of a tile that is transposed.
-constexpr Index read_run_bytes = 256;
-constexpr Index written_run_bytes = 256;
+// Of a tile that is transposed. Rows whose distance is a power of two share a set of each cache, so a tile reads few of
+// them.
+constexpr Index read_run_bytes = 512;
+constexpr Index written_run_bytes = 64;
 
 struct HostCopyTable final : CopyTable {
   std::vector<RegionCopy> regions;
