@@ -11,6 +11,9 @@ namespace {
 
 constexpr unsigned max_totals = 64;
 constexpr Index partials_per_fold_block = Index{4} * default_block_size;
+// Joining the exact sums of a block costs as much as several iterations, so a thread of a large loop gets more of
+// those.
+constexpr int exact_iterations = 32;
 constexpr std::size_t cache_line = 128;
 
 Index blocks_of(const PieceLaunch& planned) {
@@ -57,7 +60,13 @@ void LocalReduction::add_on_gpu(Device& device, DeviceQueue& queue, const LocalL
   std::vector<PieceLaunch> launches;
   Index partial_count = 0;
   for (const Patch& piece : loop.pieces) {
-    launches.push_back(plan_piece(device, piece, loop, body.kernels));
+    LocalLoop tuned = loop;
+    if (reducer_.exact_sums > 0 && loop.options.iterations_per_thread == 0 &&
+        cell_count(piece) / device.info().limits.resident_threads >= Index{4} * exact_iterations &&
+        piece[0].count() >= exact_iterations) {
+      tuned.options.iterations_per_thread = exact_iterations;
+    }
+    launches.push_back(plan_piece(device, piece, tuned, body.kernels));
     partial_count += blocks_of(launches.back());
   }
   partials_.reserve(device, partial_count * reducer_.value_bytes);

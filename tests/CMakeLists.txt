@@ -1,4 +1,5 @@
 option(PARTERRE_SIMULATED_GPU "Also run the tests on the simulated GPU" ON)
+option(PARTERRE_DEVICE_TESTS_ONLY "Leave out the tests that no device compiler builds" OFF)
 
 find_package(GTest 1.11 QUIET)
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
@@ -12,19 +13,28 @@ parterre_test_code(test_support OBJECT
   support/draw.cpp support/drawn_array.cpp support/drawn_halo.cpp support/errors.cpp support/opencl_disguise.cpp)
 target_link_libraries(test_support PUBLIC parterre_templates ${CMAKE_DL_LIBS})
 
-add_executable(templates_tests)
-parterre_test_code(templates_tests templates/distribution_test.cpp templates/halo_plan_test.cpp
-                   templates/layout_test.cpp templates/move_plan_test.cpp templates/section_test.cpp)
-target_link_libraries(templates_tests PRIVATE parterre_templates test_support GTest::gtest_main)
-add_test(NAME templates COMMAND templates_tests)
-
 # In both groups below, the tests without loops are built once, by the host compiler, and linked into each program.
+set(gpu_tests_without_loops "")
+set(tests_without_loops "")
+if(NOT PARTERRE_DEVICE_TESTS_ONLY)
+  add_executable(templates_tests)
+  parterre_test_code(templates_tests templates/distribution_test.cpp templates/halo_plan_test.cpp
+                     templates/layout_test.cpp templates/move_plan_test.cpp templates/section_test.cpp)
+  target_link_libraries(templates_tests PRIVATE parterre_templates test_support GTest::gtest_main)
+  add_test(NAME templates COMMAND templates_tests)
+
+  set(gpu_tests_without_loops
+    gpu/algorithms_test.cpp gpu/assignment_test.cpp gpu/cache_test.cpp gpu/host_blocks_test.cpp gpu/kernel_test.cpp
+    gpu/memory_test.cpp gpu/queue_test.cpp gpu/sections_test.cpp gpu/settings_test.cpp gpu/thread_mapping_test.cpp
+    gpu/topology_test.cpp)
+  set(tests_without_loops
+    comm/communicator_test.cpp core/array_reduce_test.cpp core/array_test.cpp core/collectives_test.cpp
+    core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp core/kernel_test.cpp core/nodes_test.cpp
+    core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp)
+endif()
 
 # One device, without MPI. A suite's name ends in its back end.
-parterre_test_code(gpu_tests_without_loops OBJECT
-  gpu/algorithms_test.cpp gpu/assignment_test.cpp gpu/cache_test.cpp gpu/host_blocks_test.cpp gpu/kernel_test.cpp
-  gpu/main.cpp gpu/memory_test.cpp gpu/on_backend.cpp gpu/queue_test.cpp gpu/sections_test.cpp gpu/settings_test.cpp
-  gpu/thread_mapping_test.cpp gpu/topology_test.cpp)
+parterre_test_code(gpu_tests_without_loops OBJECT gpu/main.cpp gpu/on_backend.cpp ${gpu_tests_without_loops})
 target_link_libraries(gpu_tests_without_loops PUBLIC parterre_gpu)
 set(gpu_tests_with_loops "${CMAKE_CURRENT_SOURCE_DIR}/gpu/toolbox_test.cpp")
 
@@ -35,10 +45,7 @@ target_link_libraries(gpu_tests PRIVATE gpu_tests_without_loops test_support)
 parterre_test(gpu.host gpu_tests --gtest_filter=-*/opencl:*/cuda:*/hip:VendorCompiler* ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 # Under mpirun.
-parterre_test_code(tests_without_loops OBJECT
-  support/arrays.cpp support/mpi_main.cpp support/spy.cpp comm/communicator_test.cpp core/array_reduce_test.cpp
-  core/array_test.cpp core/collectives_test.cpp core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp
-  core/kernel_test.cpp core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp)
+parterre_test_code(tests_without_loops OBJECT support/arrays.cpp support/mpi_main.cpp support/spy.cpp ${tests_without_loops})
 target_link_libraries(tests_without_loops PUBLIC Parterre::parterre)
 set(tests_with_loops "${CMAKE_CURRENT_SOURCE_DIR}/core/forall_test.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/core/reduce_test.cpp")
 
@@ -58,13 +65,20 @@ else()
 endif()
 
 set(unsimulated --gtest_filter=-Simulation.*)
-set(on_16_ranks --gtest_filter=*UnevenSize*:*SixteenRanks*)
 parterre_mpi_test(core.host 8 ${host_tests} ${unsimulated} ENVIRONMENT PARTERRE_BACKEND=host)
-parterre_mpi_test(core.host.staged_threads 2 ${host_tests} ${unsimulated}
-                  ENVIRONMENT PARTERRE_BACKEND=host PARTERRE_TRANSPORT=staged OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive)
-parterre_mpi_test(core.host.16_ranks 16 ${host_tests} ${on_16_ranks} ENVIRONMENT PARTERRE_BACKEND=host)
+if(NOT PARTERRE_DEVICE_TESTS_ONLY)
+  parterre_mpi_test(core.host.staged_threads 2 ${host_tests} ${unsimulated}:*NoLeak*
+                    ENVIRONMENT PARTERRE_BACKEND=host PARTERRE_TRANSPORT=staged OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive)
+  parterre_mpi_test(core.host.16_ranks 16 ${host_tests} --gtest_filter=*UnevenSize*:*SixteenRanks*
+                    ENVIRONMENT PARTERRE_BACKEND=host)
 
-if(PARTERRE_WITH_OPENCL)
+  add_executable(endings)
+  parterre_test_code(endings apps/endings.cpp)
+  target_link_libraries(endings PRIVATE Parterre::parterre)
+  parterre_python_test(endings test_endings)
+endif()
+
+if(PARTERRE_WITH_OPENCL AND NOT PARTERRE_DEVICE_TESTS_ONLY)
   parterre_test(gpu.opencl gpu_tests --gtest_filter=*/opencl MAY_SKIP)
   parterre_mpi_test(core.opencl 5 ${host_tests} ${unsimulated} MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=opencl)
   parterre_mpi_test(core.opencl.15_ranks 15 ${host_tests} --gtest_filter=*UnevenSize* MAY_SKIP
@@ -75,7 +89,10 @@ if(PARTERRE_WITH_OPENCL)
   if(PARTERRE_OCLGRIND)
     parterre_test(gpu.oclgrind "${PARTERRE_OCLGRIND}" --data-races --check-api $<TARGET_FILE:gpu_tests>
                   --gtest_filter=*RunsATable*/opencl:*PacksAndUnpacks*/opencl:*ReduceWithNans*/opencl)
-    set_tests_properties(gpu.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "data race;Invalid (read|write);divergence")
+    parterre_test(core.oclgrind "${PARTERRE_OCLGRIND}" --data-races --check-api $<TARGET_FILE:${host_tests}>
+                  --gtest_filter=ReduceShadow.Adds*:Matmul.Matches*:GatherAndScatter.Follow*:ExactSum.Matches*
+                  ENVIRONMENT PARTERRE_BACKEND=opencl MAX_SEEDS=3)
+    set_tests_properties(gpu.oclgrind core.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "data race;Invalid (read|write);divergence")
   endif()
 endif()
 
@@ -100,19 +117,17 @@ else()
   parterre_must_not_compile(GPU_DEMANDED "this loop demands a GPU")
 endif()
 
-add_executable(endings)
-parterre_test_code(endings apps/endings.cpp)
-target_link_libraries(endings PRIVATE Parterre::parterre)
-parterre_python_test(endings test_endings)
-
 if(PARTERRE_BUILD_APPS)
   add_library(faulty_mpi MODULE apps/faulty_mpi.cpp)
   target_link_libraries(faulty_mpi PRIVATE Parterre::mpi)
   parterre_warnings(faulty_mpi)
 
-  set(app_tests test_himeno test_heat test_examples test_self_test test_jacobi_kernel)
+  set(app_tests test_himeno test_heat test_mg test_prk test_examples test_self_test test_jacobi_kernel)
   parterre_python_test(apps.command_line test_command_line ENVIRONMENT PARTERRE_BACKEND=host)
-  parterre_python_test(apps.host ${app_tests} ENVIRONMENT PARTERRE_BACKEND=host)
+  if(PARTERRE_DEVICE_TESTS_ONLY)
+    set(fewer_runs HIMENO_SIZES=XS MG_CLASSES=S RANKS=3)
+  endif()
+  parterre_python_test(apps.host ${app_tests} ENVIRONMENT PARTERRE_BACKEND=host ${fewer_runs})
   if(PARTERRE_WITH_OPENCL)
     parterre_python_test(apps.opencl test_self_test test_jacobi_kernel MAY_SKIP
                          ENVIRONMENT PARTERRE_BACKEND=opencl SKIP_WITHOUT_DEVICE=1)

@@ -135,6 +135,12 @@ const std::map<std::string, std::function<int()>> endings{
        return exchange_until(runtime, [&](Line&) { runtime.abort("the boiler burst"); }), 0;
      }},
     {"exit", [] { return exchange_until(start(), [](Line&) { std::exit(3); }), 0; }},  // NOLINT(concurrency-mt-unsafe)
+    {"missing-from-a-section",
+     [] {
+       const pt::Runtime runtime = start();
+       if (!is_last(runtime)) pt::barrier(pt::Nodes(runtime).section({1, runtime.size()}));
+       return 0;
+     }},
     {"caught-and-finalised", finalise_in_a_handler},
     {"outlive-mpi", outlive_mpi},
     {"finish-late", finish_late},

@@ -2,7 +2,8 @@ import unittest
 
 from launch import report, run_app
 
-APPS = ("himeno", "heat", "info")
+# With the arguments that each needs.
+APPS = {"himeno": [], "heat": [], "info": [], "mg": [], "prk": ["transpose"]}
 
 
 class CommandLine(unittest.TestCase):
@@ -22,8 +23,8 @@ class CommandLine(unittest.TestCase):
             self.assertRegex(run_app(None, app, "--version").stdout, rf"^parterre-{app} \d+\.\d+\.\d+\n$")
 
     def test_every_report_has_the_common_keys(self):
-        for app in APPS:
-            keys = report(None, app).keys()
+        for app, arguments in APPS.items():
+            keys = report(None, app, *arguments).keys()
             self.assertLessEqual({"backend", "device", "ranks", "nodes", "transport", "seconds", "verified"}, keys)
 
     def test_bad_usage(self):
@@ -36,6 +37,8 @@ class CommandLine(unittest.TestCase):
         self.expect_error(2, None, "heat", "--size=8x-8", "at least 1")
         self.expect_error(2, None, "heat", "--size 8", "2 or 3 whole numbers")
         self.expect_error(2, None, "heat", "--size 8x8 --nodes 1x1x1", "node grid 1x1x1")
+        self.expect_error(2, None, "prk", "--size 8", "kernel is required")
+        self.expect_error(2, 2, "prk", "stencil --size 8 --radius 4", "no interior", "twice the --radius")
         self.expect_error(2, 3, "himeno", "--nodes 2x2x1", "4 nodes", "3 ranks", "mpirun -n 4")
 
     def test_bad_variables(self):

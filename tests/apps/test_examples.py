@@ -15,6 +15,10 @@ class Examples(unittest.TestCase):
         for ranks in (1, 6):
             self.assertEqual(launch(ranks, EXAMPLES / "overlap").stdout, f"total 1, peak {peak:.17g}\n")
 
+    def test_redistribute(self):
+        for ranks in (2, 6):
+            self.assertEqual(launch(ranks, EXAMPLES / "redistribute").stdout, "sum 11746, max 165 at (2, 1), last 117\n")
+
     def test_toolbox(self):
         expected = "bins start at 0 5000 10000 10000; the first row peaks with 9900 at 99\n"
         self.assertEqual(launch(None, EXAMPLES / "toolbox").stdout, expected)

@@ -5,6 +5,7 @@
 #include <parterre/parterre.hpp>
 
 #include "tests/support/arrays.hpp"
+#include "tests/support/errors.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace reduce_test {

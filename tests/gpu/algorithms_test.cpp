@@ -5,6 +5,7 @@
 #include <limits>
 #include <parterre/gpu/kernel.hpp>
 
+#include "gpu/accelerator/state.hpp"
 #include "tests/gpu/on_backend.hpp"
 #include "tests/support/opencl_disguise.hpp"
 
@@ -146,6 +147,43 @@ TEST_P(Algorithms, SortNansLastAndMinusZeroBelowZero) {
   check_special_order<double>(*this);
 }
 
+void check_sort_pairs(const Accelerator& device, Index size) {
+  support::Draw draw(1);
+  std::vector<std::uint64_t> keys = whole_numbers<std::uint64_t>(draw, size, 9);
+  std::vector<Index> places = support::indices_of({0, size});
+  const DeviceBuffer<std::uint64_t> device_keys(device, size);
+  const DeviceBuffer<Index> device_places(device, size);
+  device.queue().write(device_keys, keys);
+  device.queue().write(device_places, places);
+  state_of(device.queue()).queue->sort_pairs(device_keys.native(), device_places.native(), size, 64);
+  std::vector<Index> found(size);
+  device.queue().read(found, device_places);
+  std::ranges::stable_sort(places, {}, [&](Index place) { return keys[place]; });
+  EXPECT_TRUE(found == places) << size;
+}
+
+TEST_P(Algorithms, SortPairsStably) {
+  for (const Index size : {20, 70001}) check_sort_pairs(accelerator(), size);
+}
+
+// Beyond some millions of words a table lists only every few blocks' regions.
+TEST_P(Algorithms, RunALongTableOfCopies) {
+  constexpr Index half = 4'500'000;
+  support::Draw draw(2);
+  const std::vector<char> bytes = whole_numbers<char>(draw, half, 100);
+  const auto from = to_device(bytes);
+  const DeviceBuffer<char> to(accelerator(), half);
+  std::vector<detail::RegionCopy> reversals;
+  for (Index first = 0, count = 1; first < half; first += count, count = std::min(3 * count, half - first)) {
+    reversals.push_back({{count}, 1, {0, first, {1}}, {1, half - 1 - first, {-1}}});
+  }
+  detail::QueueState& state = state_of(queue());
+  const auto table = state.device->make_copy_table(reversals, *state.queue);
+  state.queue->copy(*table, std::array{from.native(), to.native()});
+  EXPECT_LT(table->bytes(), 16'000);
+  EXPECT_TRUE(to_host(to) == std::vector(bytes.rbegin(), bytes.rend()));
+}
+
 RUN_ON_EVERY_BACKEND(Algorithms);
 
 class DisguisedOpencl : public support::OnBackend {};
@@ -156,6 +194,7 @@ TEST_P(DisguisedOpencl, ScansAndSortsWithTheKernelsForAGpu) {
   ASSERT_TRUE(device.device().is_gpu);
   check_scan<int>(device, {1, 1000, 70001});
   check_sort<int>(device, {31, 5000});
+  for (const Index size : {20, 5000}) check_sort_pairs(device, size);
 }
 
 TEST_P(DisguisedOpencl, NamesALackOfDoublesAndServesTheRest) {

@@ -126,7 +126,7 @@ TEST(LoopLaunch, KeepsThreadsBusyOnThinAndOddShapes) {
   for (const detail::Box& loop :
        {detail::Box{{0, 512}, {0, 512}, {7, 8}}, detail::Box{{3, 4}, {0, 512}, {0, 512}},
         detail::Box{{0, 9000}, {0, 3}, {0, 3}, {0, 3}}, detail::Box{{0, 70000}, {0, 1}, {0, 1}}}) {
-    const auto [grid, block] = detail::plan_loop(loop, 0, {}, {.iterations_per_thread = 1}).shape();
+    const auto [grid, block] = detail::plan_loop(detail::to_patch(loop), 0, {}, {.iterations_per_thread = 1}).shape();
     EXPECT_LT(Index{grid.x} * block.x * block.y * block.z, 2 * detail::cell_count(loop));
   }
 }

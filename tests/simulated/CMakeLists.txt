@@ -25,7 +25,7 @@ target_link_libraries(core_tests_simulated PRIVATE simulated_gpu tests_without_l
 set(direct PARTERRE_BACKEND=cuda SIMULATED_WARP_SIZE=32 SIMULATED_GPU_AWARE_MPI=1)
 set(staged PARTERRE_BACKEND=cuda SIMULATED_WARP_SIZE=64 SIMULATED_GPU_AWARE_MPI=0)
 parterre_mpi_test(core.simulated.direct_warp32 8 core_tests_simulated ENVIRONMENT ${direct})
-parterre_mpi_test(core.simulated.staged_warp64 5 core_tests_simulated ENVIRONMENT ${staged})
+parterre_mpi_test(core.simulated.staged_warp64 5 core_tests_simulated --gtest_filter=-*NoLeak* ENVIRONMENT ${staged})
 parterre_mpi_test(core.simulated.15_ranks 15 core_tests_simulated --gtest_filter=*UnevenSize* ENVIRONMENT ${direct})
 
 function(parterre_simulated_program name)
@@ -39,9 +39,10 @@ endfunction()
 if(PARTERRE_BUILD_APPS)
   parterre_simulated_program(parterre-heat heat.cpp)
   parterre_simulated_program(parterre-himeno himeno.cpp)
+  parterre_simulated_program(parterre-mg mg.cpp)
   parterre_simulated_program(parterre-info info.cpp info/self_test.cpp)
   parterre_simulated_program(jacobi_kernel examples/jacobi_kernel.cpp)
   set_target_properties(simulated-jacobi_kernel PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples)
-  parterre_python_test(apps.simulated test_himeno test_heat test_self_test test_jacobi_kernel
-                       ENVIRONMENT ${direct} APP_DIR=tests/simulated HIMENO_SIZES=XS "RANKS=1 3 8")
+  parterre_python_test(apps.simulated test_himeno test_heat test_mg test_self_test test_jacobi_kernel
+                       ENVIRONMENT ${direct} APP_DIR=tests/simulated HIMENO_SIZES=XS MG_CLASSES=S "RANKS=1 3 8")
 endif()

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <parterre/choices.hpp>
 
 namespace support {
 
@@ -46,6 +47,7 @@ pt::Range Draw::range(Index extent) {
 }
 
 void for_each_seed(int count, const std::function<void(Draw&)>& trial) {
+  if (const auto most = pt::detail::environment("MAX_SEEDS")) count = std::min(count, std::stoi(std::string(*most)));
   for (int seed = 1; seed <= count; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Draw draw(seed);

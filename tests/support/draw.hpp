@@ -32,7 +32,7 @@ class Draw {
   std::mt19937_64 engine_;
 };
 
-/// Runs `trial` once per seed, and names the seed in failures.
+/// Runs `trial` once per seed, and names the seed in failures. MAX_SEEDS shortens that for slow devices.
 void for_each_seed(int count, const std::function<void(Draw&)>& trial);
 
 /// A template with random extents, node grid and formats.

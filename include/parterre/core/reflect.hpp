@@ -36,7 +36,7 @@ std::array<const ArrayState*, sizeof...(T)> states_of(std::tuple<Array<T, N>&...
 
 template <class T, int N>
 std::array<const ArrayState*, 1> states_of(Array<T, N>& array) {
-  return {state_of(array).get()};
+  return {{state_of(array).get()}};
 }
 
 template <class T, int N>
