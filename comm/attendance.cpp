@@ -27,6 +27,13 @@ bool all_complete(std::span<MPI_Request> requests) {
   return complete != 0;
 }
 
+void wait_attentively(std::span<MPI_Request> requests, const Attendances& attendances) {
+  constexpr unsigned polls_per_check = 256;
+  for (unsigned polls = 1; !all_complete(requests); ++polls) {
+    if (polls % polls_per_check == 0) attendances[polls / polls_per_check % attendances.size()]->check_predecessor();
+  }
+}
+
 Attendance::Attendance(MPI_Comm parent) : work_(duplicate(parent)), control_(duplicate(parent)) {
   int rank = 0;
   int size = 0;
@@ -58,13 +65,13 @@ void Attendance::report_departure(const Notice& notice) {
             notice.world_rank);
 }
 
-void Attendance::invite(int next, int previous, std::uint64_t token) {
+void Attendance::invite(int next, int previous, std::uint64_t token, const Attendances& watched) {
   std::uint64_t received = 0;
   std::array<MPI_Request, 2> requests{};
   check_mpi(MPI_Irecv(&received, 1, MPI_UINT64_T, previous, invitation_tag, control_, &requests.front()),
             "post a receive");
   check_mpi(MPI_Isend(&token, 1, MPI_UINT64_T, next, invitation_tag, control_, &requests.back()), "send a message");
-  while (!all_complete(requests)) check_predecessor();
+  wait_attentively(requests, watched);
   if (received != token) {
     abort_job(concat("this rank and rank ", previous,
                      " of its runtime start collective calls on different sections of nodes; "

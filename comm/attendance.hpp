@@ -41,7 +41,7 @@ class Attendance {
 
   /// For the members of a new communicator, before the blocking call that makes it. Each sends the `next` one a token
   /// and waits for that of the `previous` one. A rank that has left ends the job when it finds a token.
-  void invite(int next, int previous, std::uint64_t token);
+  void invite(int next, int previous, std::uint64_t token, const std::vector<std::shared_ptr<Attendance>>& watched);
 
   /// Keeps `memory` alive until `requests` complete.
   void adopt(std::vector<MPI_Request> requests, std::shared_ptr<void> memory);
@@ -87,6 +87,11 @@ class Attendance {
   bool left_ = false;
   bool by_exception_ = false;
 };
+
+using Attendances = std::vector<std::shared_ptr<Attendance>>;
+
+/// Polls, and ends the job if any of the attendances shows that it may wait in vain.
+void wait_attentively(std::span<MPI_Request> requests, const Attendances& attendances);
 
 /// Tests requests once; completed ones become MPI_REQUEST_NULL.
 bool all_complete(std::span<MPI_Request> requests);

@@ -15,7 +15,6 @@ namespace {
 constexpr int exchange_tag = 1;
 constexpr int reduction_tag = 2;
 constexpr int creation_tag = 3;
-constexpr int polls_per_attendance_check = 256;
 
 template <class Byte, class Visit>
 void for_each_piece(std::span<Byte> bytes, std::size_t piece_bytes, const Visit& visit) {
@@ -43,10 +42,11 @@ std::vector<std::string> gather_texts(const std::string& text, MPI_Comm among) {
 /// Lives until the end of the expression that duplicates it.
 class Subset {
  public:
-  Subset(Attendance& parent, int rank, const Members& members) {
+  Subset(Attendance& parent, const Attendances& family, int rank, const Members& members) {
     const int node = members.node_of(rank);
     const int size = members.size();
-    parent.invite(members.rank_of((node + 1) % size), members.rank_of((node + size - 1) % size), members.fingerprint());
+    parent.invite(members.rank_of((node + 1) % size), members.rank_of((node + size - 1) % size), members.fingerprint(),
+                  family);
     MPI_Group all = MPI_GROUP_NULL;
     MPI_Group chosen = MPI_GROUP_NULL;
     MPI_Comm_group(parent.communicator(), &all);
@@ -69,8 +69,10 @@ class Subset {
 }  // namespace
 
 Communicator::Communicator(Communicator& parent, const Members& members)
-    : Communicator(Subset(*parent.attendance_, parent.rank_, members).get()) {
+    : Communicator(Subset(*parent.attendance_, *parent.family_, parent.rank_, members).get()) {
   max_message_bytes_ = parent.max_message_bytes_;
+  family_ = parent.family_;
+  family_->push_back(attendance_);
 }
 
 Communicator::Communicator(MPI_Comm parent) : attendance_(open_attendance(parent)) {
@@ -105,11 +107,7 @@ void Communicator::post_receive(std::span<std::byte> bytes, int peer, std::vecto
   });
 }
 
-void Communicator::wait(std::span<MPI_Request> requests) {
-  for (unsigned polls = 1; !all_complete(requests); ++polls) {
-    if (polls % polls_per_attendance_check == 0) attendance_->check_predecessor();
-  }
-}
+void Communicator::wait(std::span<MPI_Request> requests) { wait_attentively(requests, *family_); }
 
 void Communicator::abandon(std::vector<MPI_Request> requests, std::shared_ptr<void> memory) {
   attendance_->adopt(std::move(requests), std::move(memory));

@@ -80,6 +80,8 @@ class Communicator {
   void send_and_receive(std::span<const std::byte> outgoing, int to, std::span<std::byte> incoming, int from);
 
   std::shared_ptr<Attendance> attendance_;
+  // Of a runtime's communicator and all that are made from it. The rank that can see a departure may be waiting in any.
+  std::shared_ptr<Attendances> family_ = std::make_shared<Attendances>(1, attendance_);
   int exceptions_at_start_ = std::uncaught_exceptions();
   int rank_ = 0;
   int size_ = 0;

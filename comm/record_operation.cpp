@@ -1,6 +1,9 @@
 // MPI gives an operation no state of its own, so the reducer is an attribute of the datatype.
 #include "comm/record_operation.hpp"
 
+#include <cstring>
+#include <vector>
+
 #include "comm/job.hpp"
 
 namespace parterre::detail {
@@ -17,13 +20,19 @@ int reducer_key() {
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
-void combine_for_mpi(void* next, void* totals, int* count, MPI_Datatype* type) {
+void combine_for_mpi(void* earlier, void* later, int* count, MPI_Datatype* type) {
   void* attribute = nullptr;
   int found = 0;
   MPI_Type_get_attr(*type, reducer_key(), static_cast<void*>(&attribute), &found);
   if (found == 0) abort_job("MPI passed a reduction a datatype that is not its own");
   const auto& reducer = *static_cast<const ErasedReducer*>(attribute);
-  or_abort([&] { reducer.combine(reducer.reducer, totals, next, *count); });
+  or_abort([&] {
+    // MPI wants the result in the later operand, and the earlier one unchanged.
+    const auto* const first = static_cast<const std::byte*>(later);
+    const std::vector<std::byte> next(first, first + *count * reducer.record_bytes);
+    std::memcpy(later, earlier, next.size());
+    reducer.combine(reducer.reducer, later, next.data(), *count);
+  });
 }
 
 }  // namespace

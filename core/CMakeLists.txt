@@ -1,6 +1,7 @@
 parterre_layer(core
-  array.cpp boundary.cpp collectives.cpp context.cpp exchange.cpp gmove.cpp group.cpp halo_cache.cpp host_buffers.cpp
-  loops.cpp move_cache.cpp nodes.cpp one_sided.cpp placement.cpp reflect.cpp runtime.cpp template.cpp
+  array.cpp boundary.cpp collectives.cpp context.cpp device_all_reduce.cpp exchange.cpp gmove.cpp group.cpp
+  halo_cache.cpp host_buffers.cpp loops.cpp move_cache.cpp nodes.cpp one_sided.cpp placement.cpp reflect.cpp runtime.cpp
+  template.cpp
   intrinsics/indexed.cpp intrinsics/masked.cpp intrinsics/matmul.cpp intrinsics/scan.cpp intrinsics/sort.cpp
   intrinsics/workshop.cpp)
 target_link_libraries(parterre_core PUBLIC parterre_comm)

@@ -105,14 +105,25 @@ std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> grid, int 
 }
 
 ErasedSection make_scratch(const std::shared_ptr<Context>& context, Group& group, Distribution distribution,
-                           const ElementType& element) {
+                           const ElementType& element, const ErasedSpan* borrowed) {
   const Box bounds = distribution.bounds();
   auto owner = std::make_shared<TemplateState>(
       TemplateState{{context, &group, {group.members().size()}}, std::move(distribution)});
   auto array = std::make_shared<ArrayState>(
       ArrayState{std::move(owner), element, "", "a work array", SideWidths::filled(bounds.size(), 0)});
-  allocate(*array, 1);
+  if (borrowed == nullptr) {
+    allocate(*array, 1);
+  } else {
+    array->layout = make_layout(array->distribution(), group.node(), array->shadow, element.bytes, 1);
+    array->layout.lead = borrowed->offset;
+    array->storage = borrowed->memory;
+  }
   return {std::move(array), bounds};
+}
+
+Distribution replicated_on(Index nodes, const Dims<Index>& extents) {
+  const Box bounds = box_from_zero(extents);
+  return {std::vector<Axis>(bounds.begin(), bounds.end()), {{Dealing(balanced(), nodes, nodes, 0), 0, 1}}};
 }
 
 const std::shared_ptr<ArrayState>& checked(const std::shared_ptr<ArrayState>& state) {

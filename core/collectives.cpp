@@ -25,34 +25,41 @@ Group& checked_group(const Nodes& nodes, const char* call, const AnySpan& data, 
   return *state.group;
 }
 
-/// `post(communicator, bytes, requests)` works on a copy, which is written back at the end if this rank `receives`.
+/// What a collective does with a pinned copy of the data, which lies `offset` bytes into its buffer.
+struct Staging {
+  bool gives;
+  bool receives;
+  std::size_t offset = 0;
+};
+
+/// `post(communicator, buffer, requests)` returns what to call once the requests are complete.
 template <class Post>
-Exchange start_on_copy(const Nodes& nodes, const AnySpan& data, bool gives, bool receives, const Post& post) {
+Exchange start_on_copy(const Nodes& nodes, const AnySpan& data, const Staging& staging, const Post& post) {
   const NodesState& state = state_of(nodes);
   Communicator& communicator = state.group->communicator();
   DeviceQueue* const queue = state.context->queue;
   const std::size_t bytes = bytes_in_span(data);
-  return {state.context, or_abort([&] {
-            auto flight = state.context->exchanger->start_on_host(communicator, bytes);
-            std::byte* const copy = flight->on_host.address();
-            if (gives && bytes > 0 && data.is_on_device) {
-              queue->download(copy, start_of_span(data.device), bytes);
-              queue->finish();
-            } else if (gives && bytes > 0) {
-              std::memcpy(copy, data.host.data, bytes);
-            }
-            const std::shared_ptr<const void> in_use = post(communicator, std::span(copy, bytes), flight->requests);
-            flight->deliver = [=](Flight& /*done*/) {
-              static_cast<void>(in_use);
-              if (!receives || bytes == 0) return;
-              if (data.is_on_device) {
-                queue->upload(start_of_span(data.device), copy, bytes);
-              } else {
-                std::memcpy(data.host.data, copy, bytes);
-              }
-            };
-            return flight;
-          })};
+  auto flight = or_abort([&] { return state.context->exchanger->start_on_host(communicator, staging.offset + bytes); });
+  std::byte* const copy = flight->on_host.address() + staging.offset;
+  or_abort([&] {
+    if (staging.gives && bytes > 0 && data.is_on_device) {
+      queue->download(copy, start_of_span(data.device), bytes);
+      queue->finish();
+    } else if (staging.gives && bytes > 0) {
+      std::memcpy(copy, data.host.data, bytes);
+    }
+    flight->deliver = [=,
+                       conclude = post(communicator, flight->on_host.address(), flight->requests)](Flight& /*done*/) {
+      conclude();
+      if (!staging.receives || bytes == 0) return;
+      if (data.is_on_device) {
+        queue->upload(start_of_span(data.device), copy, bytes);
+      } else {
+        std::memcpy(data.host.data, copy, bytes);
+      }
+    };
+  });
+  return {state.context, std::move(flight)};
 }
 
 }  // namespace
@@ -70,23 +77,29 @@ void all_reduce_record(const Nodes& nodes, void* record, const ErasedReducer& re
                   [&](void* earlier, const void* later) { reducer.combine(reducer.reducer, earlier, later, 1); });
 }
 
-Exchange start_all_reduce(const Nodes& nodes, const AnySpan& records, const ErasedReducer& reducer,
-                          std::shared_ptr<const void> owner) {
-  checked_group(nodes, "a reduction", records, 0);
-  return start_on_copy(nodes, records, true, true,
-                       [&](Communicator& communicator, std::span<std::byte> bytes, auto& requests) {
-                         const auto operation = std::make_shared<const RecordOperation>(reducer, std::move(owner));
-                         communicator.post_all_reduce(bytes, *operation, requests);
-                         return operation;
+Exchange start_all_reduce(const Nodes& nodes, const AnySpan& data, const ErasedReducer& reducer,
+                          const std::shared_ptr<const void>& reducing, const RecordConversion& conversion) {
+  checked_group(nodes, "a reduction", data, 0);
+  const Index count = data.is_on_device ? data.device.size : data.host.size;
+  const std::size_t record_bytes = count * reducer.record_bytes;
+  const std::size_t offset = conversion.to_records != nullptr ? round_up(record_bytes, allocation_alignment) : 0;
+  return start_on_copy(nodes, data, {true, true, offset},
+                       [&](Communicator& communicator, std::byte* buffer, auto& requests) {
+                         if (offset > 0) conversion.to_records(reducing.get(), buffer, buffer + offset, count);
+                         auto operation = std::make_shared<const RecordOperation>(reducer, reducing);
+                         communicator.post_all_reduce({buffer, record_bytes}, *operation, requests);
+                         return [=, in_use = std::move(operation)] {
+                           if (offset > 0) conversion.to_elements(reducing.get(), buffer + offset, buffer, count);
+                         };
                        });
 }
 
 Exchange start_bcast(const Nodes& nodes, const AnySpan& data, int root) {
   const bool is_root = checked_group(nodes, "bcast", data, root).node() == root;
-  return start_on_copy(nodes, data, is_root, !is_root,
-                       [&](Communicator& communicator, std::span<std::byte> bytes, auto& requests) {
-                         communicator.post_broadcast(bytes, root, requests);
-                         return nullptr;
+  return start_on_copy(nodes, data, {is_root, !is_root},
+                       [&](Communicator& communicator, std::byte* buffer, auto& requests) {
+                         communicator.post_broadcast({buffer, bytes_in_span(data)}, root, requests);
+                         return [] {};
                        });
 }
 

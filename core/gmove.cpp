@@ -57,34 +57,42 @@ Exchange start_round(Group& group, std::shared_ptr<const Transfer> transfer, con
           })};
 }
 
-/// Runs all but the last round, and starts that one. Collective the first time that it meets its arguments.
+/// With their buffers, so that a shortage shows now.
+Rounds compile_checked(const Group& group, const ErasedSection& to, const ErasedSection& from, const Pairing& pairing,
+                       int count, const char* call) {
+  try {
+    Rounds rounds = compile_rounds(group, to, from, pairing, count);
+    for (const auto& transfer : rounds) to.array->context().exchanger->reserve(*transfer);
+    return rounds;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::out_of_memory) throw;
+    fail(error.kind(), call, " has no room for the exchange buffers of ", to.array->label, ": ", error.what(),
+         "; move smaller sections, one after another");
+  }
+}
+
+/// Runs all but the last round, and starts that one. The ranks compare their arguments if the call `blocks`, or has to
+/// plan.
 Exchange start_cached(const ErasedSection& to, const ErasedSection& from, const char* call, bool reverses,
-                      bool in_rounds) {
+                      bool blocks) {
   Group& group = group_of_both(to, from, call);
   if (!group.has_this_rank()) {
     pair_dimensions(to, from, call, reverses);
     return {};
   }
   to.array->context().communicator.check_open();
-  const int count = in_rounds ? round_count(group, to, from) : 1;
+  const int count = blocks ? round_count(group, to, from) : 1;
   const auto key =
       fingerprint_of(fingerprint(to), fingerprint(from), to.array == from.array ? 1 : 0, reverses ? 1 : 0, count);
   const Rounds* rounds = group.moves.find(key);
-  if (rounds == nullptr) {
+  if (rounds == nullptr || blocks) {
     Rounds compiled;
     group.agree(concat("arguments to ", call), [&] {
-      const Pairing pairing = pair_dimensions(to, from, call, reverses);
-      try {
-        compiled = compile_rounds(group, to, from, pairing, count);
-        for (const auto& transfer : compiled) to.array->context().exchanger->reserve(*transfer);
-      } catch (const Error& error) {
-        if (error.kind() != Error::Kind::out_of_memory) throw;
-        fail(error.kind(), call, " has no room for the exchange buffers of ", to.array->label, ": ", error.what(),
-             "; move smaller sections, one after another");
-      }
+      if (rounds == nullptr)
+        compiled = compile_checked(group, to, from, pair_dimensions(to, from, call, reverses), count, call);
       return key;
     });
-    rounds = &group.moves.insert(key, std::move(compiled));
+    if (rounds == nullptr) rounds = &group.moves.insert(key, std::move(compiled));
   }
   Exchange exchange;
   for (const auto& transfer : *rounds) {
@@ -154,10 +162,15 @@ Group& group_of_both(const ErasedSection& one, const ErasedSection& other, std::
 
 Exchange start_move(Group& group, const ErasedSection& to, const ErasedSection& from, const Pairing& pairing,
                     Delivery delivery, std::function<void(Flight&)> deliver) {
-  return start_round(group, or_abort([&] {
-                       return compile_move(plan_between(group, to, from, pairing), *to.array, *from.array, delivery);
-                     }),
-                     *to.array, *from.array, std::move(deliver));
+  return or_abort([&] {
+    TransferPlan plan = plan_between(group, to, from, pairing);
+    if (plan.sends.empty() && plan.receives.empty() && plan.local.empty()) {
+      group.communicator().begin_exchange();
+      return Exchange();
+    }
+    return start_round(group, compile_move(std::move(plan), *to.array, *from.array, delivery), *to.array, *from.array,
+                       std::move(deliver));
+  });
 }
 
 void move_once(Group& group, const ErasedSection& to, const ErasedSection& from) {

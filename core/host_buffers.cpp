@@ -16,15 +16,6 @@ constexpr Index chunk_bytes = Index{4} << 20;
 
 Index cells_per_chunk(const ArrayState& array) { return std::max<Index>(chunk_bytes / array.element.bytes, 1); }
 
-/// Room for a copy of `box` on every node of the array.
-ErasedSection replicated_scratch(const ArrayState& array, const Box& box) {
-  std::vector<Axis> axes;
-  for (const Range& range : box) axes.emplace_back(Range{0, range.count()});
-  const Index nodes = array.group().members().size();
-  return make_scratch(array.owner->nodes.context, array.group(), {axes, {{Dealing(balanced(), nodes, nodes, 0), 0, 1}}},
-                      array.element);
-}
-
 /// Stores this rank's cells of a chunk.
 void store_chunk(const ErasedSection& section, const Box& chunk, const std::byte* values) {
   const ArrayState& array = *section.array;
@@ -79,7 +70,9 @@ Exchange start_gather(const ErasedSection& section, const HostSpan& values) {
   if (values.size == 0) return {};
   const ArrayState& array = *section.array;
   return or_abort([&] {
-    const ErasedSection copy = replicated_scratch(array, section.box);
+    const ErasedSection copy =
+        make_scratch(array.owner->nodes.context, array.group(),
+                     replicated_on(array.group().members().size(), counts(section.box)), array.element);
     return start_move(array.group(), copy, section, pair_dimensions(copy, {section.array, section.box}, "a move"),
                       Delivery::in_order,
                       [values, queue = array.context().queue, storage = copy.array->storage](Flight& /*done*/) {

@@ -1,6 +1,7 @@
 // At a fence every member learns all requests, and each request is then an ordinary move.
 #include "core/one_sided.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <exception>
@@ -26,7 +27,7 @@ struct PostedRequest {
 
 RequestSide describe_side(const ErasedSection& section) {
   const ArrayState& array = *section.array;
-  return {array.id, 0, array.group().members().fingerprint(), section.box};
+  return {array.id, 0, 0, array.group().members().fingerprint(), section.box};
 }
 
 /// Stands for a host container on the other side of `other`, for pair_dimensions.
@@ -36,10 +37,13 @@ ErasedSection host_stand_in(const HostSpan& values, const ErasedSection& other, 
 }
 
 std::vector<PostedRequest> share_requests(Context& context, Group& group) {
-  std::vector<Request> own = std::exchange(context.one_sided.requests, {});
-  for (Request& request : own) {
-    for (RequestSide* side : {&request.to, &request.from})
-      side->family_size = context.one_sided.family_size(side->array.family);
+  const auto lies_within = [&](const RequestSide& side) {
+    return context.union_of(group, *context.groups.at(side.nodes)).members().size() == group.members().size();
+  };
+  std::vector<Request> own;
+  for (Request request : std::exchange(context.one_sided.requests, {})) {
+    for (RequestSide* side : {&request.to, &request.from}) context.one_sided.locate(*side);
+    (lies_within(request.to) && lies_within(request.from) ? own : context.one_sided.requests).push_back(request);
   }
   const auto texts = group.communicator().all_gather(
       std::string(reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Request)));
@@ -62,20 +66,14 @@ bool is_among_nodes(const Context& context, const RequestSide& side) {
 ErasedSection find_side(const NodesState& nodes, const PostedRequest& posted, const RequestSide& side) {
   Context& context = *nodes.context;
   if (side.array.serial == 0) {
-    std::vector<Axis> axes(side.box.begin(), side.box.end());
-    return make_scratch(nodes.context, context.group_of(Members(std::vector{posted.rank})), {axes, {}},
-                        {posted.request.element_bytes, {}});
+    return make_scratch(nodes.context, context.group_of(Members(std::vector{posted.rank})),
+                        replicated_on(1, counts(side.box)), {posted.request.element_bytes, {}});
   }
-  const auto array = context.one_sided.find(side.array);
-  if (!array || context.one_sided.family_size(side.array.family) != side.family_size) {
+  const auto array = context.one_sided.find(side);
+  if (!array) {
     misuse("a gmove_in or gmove_out of rank ", posted.rank, " names an array that rank ", context.communicator.rank(),
            " has destroyed or cannot tell from others; make both arrays on every rank that takes part, give those on a "
-           "section of nodes "
-           "names of their own, and keep them until the fence");
-  }
-  if (context.union_of(*nodes.group, array->group()).members().size() > nodes.group->members().size()) {
-    misuse("a gmove_in or gmove_out names ", array->label,
-           ", which lies on ranks outside the fence; call fence on nodes that include its own");
+           "section of nodes names of their own, and keep them until the fence");
   }
   return {array, side.box};
 }
@@ -104,28 +102,38 @@ Exchange start_request(Group& group, DeviceQueue& queue, const PostedRequest& po
 
 OneSided::~OneSided() {
   if (requests.empty() || std::uncaught_exceptions() > 0) return;
-  std::fprintf(stderr,
-               "parterre: rank %d: %zu calls of gmove_in or gmove_out had no effect; call pt::fence after them\n",
-               world_rank(), requests.size());
+  std::fprintf(
+      stderr,
+      "parterre: rank %d: %zu calls of gmove_in or gmove_out had no effect; call pt::fence on their arrays' nodes\n",
+      world_rank(), requests.size());
 }
 
 ArrayId OneSided::enrol(const std::shared_ptr<ArrayState>& array) {
-  const Group& group = array->group();
-  const std::uint64_t family =
-      &group == array->context().everyone ? 0 : mix(group.members().fingerprint(), hash_of(array->name));
-  const ArrayId id{family, ++family_sizes_[family]};
+  const ArrayId id = &array->group() == array->context().everyone
+                         ? ArrayId{0, ++made_on_runtime_}
+                         : ArrayId{mix(array->fingerprint, hash_of(array->name)), ++made_on_sections_};
   arrays_[id] = array;
   return id;
 }
 
-std::shared_ptr<ArrayState> OneSided::find(const ArrayId& id) const {
-  const auto found = arrays_.find(id);
-  return found == arrays_.end() ? nullptr : found->second.lock();
+std::vector<ArrayId> OneSided::living(std::uint64_t family) const {
+  std::vector<ArrayId> ids;
+  for (auto next = arrays_.lower_bound({family, 0}); next != arrays_.end() && next->first.family == family; ++next)
+    ids.push_back(next->first);
+  return ids;
 }
 
-std::uint64_t OneSided::family_size(std::uint64_t family) const {
-  const auto found = family_sizes_.find(family);
-  return found == family_sizes_.end() ? 0 : found->second;
+void OneSided::locate(RequestSide& side) const {
+  if (side.array.family == 0) return;
+  const std::vector<ArrayId> ids = living(side.array.family);
+  side.place = arrays_.contains(side.array) ? std::ranges::find(ids, side.array) - ids.begin() : -1;
+  side.family_size = std::ssize(ids);
+}
+
+std::shared_ptr<ArrayState> OneSided::find(const RequestSide& side) const {
+  if (side.array.family == 0) return arrays_.contains(side.array) ? arrays_.at(side.array).lock() : nullptr;
+  const std::vector<ArrayId> ids = living(side.array.family);
+  return side.place >= 0 && std::ssize(ids) == side.family_size ? arrays_.at(ids[side.place]).lock() : nullptr;
 }
 
 void request_gmove(const MoveOperand& to, const MoveOperand& from, bool is_put) {

@@ -12,8 +12,9 @@ namespace parterre::detail {
 
 struct ArrayState;
 
-/// Names an array to other ranks. All members make an array together, so they count its family alike. A family is all
-/// the arrays on the whole runtime, or those of one name on the same section of nodes.
+/// All ranks make an array on the whole runtime together, so its serial names it to them; those are family 0. Only
+/// members need make one on a section of nodes. There a family is the arrays of one name and layout, and other ranks
+/// know an array by its place among the living ones.
 struct ArrayId {
   std::uint64_t family = 0;
   /// From 1.
@@ -26,8 +27,9 @@ struct ArrayId {
 struct RequestSide {
   /// Serial 0 is the requester's host memory.
   ArrayId array;
-  /// How many arrays of the family the requester has made.
-  std::uint64_t family_size;
+  /// In the requester's family: the array's place, or -1 if it has been destroyed, and how many there are.
+  Index place;
+  Index family_size;
   /// The fingerprint of the array's members.
   std::uint64_t nodes;
   Box box;
@@ -53,14 +55,18 @@ class OneSided {
 
   ArrayId enrol(const std::shared_ptr<ArrayState>& array);
   void forget(const ArrayId& id) noexcept { arrays_.erase(id); }
-  /// Null if there is none.
-  [[nodiscard]] std::shared_ptr<ArrayState> find(const ArrayId& id) const;
-  [[nodiscard]] std::uint64_t family_size(std::uint64_t family) const;
+  /// Sets the side's place and family size.
+  void locate(RequestSide& side) const;
+  /// For a side that any rank has located. Null if there is none, or the ranks' families differ.
+  [[nodiscard]] std::shared_ptr<ArrayState> find(const RequestSide& side) const;
 
   std::vector<Request> requests;
 
  private:
-  std::map<std::uint64_t, std::uint64_t> family_sizes_;
+  [[nodiscard]] std::vector<ArrayId> living(std::uint64_t family) const;
+
+  std::uint64_t made_on_runtime_ = 0;
+  std::uint64_t made_on_sections_ = 0;
   std::map<ArrayId, std::weak_ptr<ArrayState>> arrays_;
 };
 

@@ -94,6 +94,15 @@ OperatorText write_operator(const BuiltinOperator& op, const std::string& name, 
   return text;
 }
 
+Module& build_reduction(Device& device, const BuiltinReduction& reduction, const char* kernels) {
+  device.check_supports(reduction.element, "this reduction");
+  for (const BuiltinOperator& op : reduction.operators) {
+    device.check_supports(op.kind == OperatorKind::exact_sum ? Number::f64 : op.type, "this reduction");
+  }
+  const Framework framework = framework_of(device.info().backend);
+  return device.build(framework, "", {"Parterre's reduction kernel", reduction_source(reduction, framework, kernels)});
+}
+
 }  // namespace
 
 Index max_cell_blocks(const LaunchLimits& limits) {
@@ -136,7 +145,7 @@ std::string key_of(const BuiltinReduction& reduction) {
   return key;
 }
 
-std::string reduction_source(const BuiltinReduction& reduction, Framework framework) {
+std::string reduction_source(const BuiltinReduction& reduction, Framework framework, const char* kernels) {
   OperatorText all;
   int number = 0;
   int exact_sums = 0;
@@ -156,17 +165,16 @@ std::string reduction_source(const BuiltinReduction& reduction, Framework framew
       "  pt_value next;\n  (void)next;\n",
       all.add, "  return total;\n}\n",
       "PT_DEVICE pt_value pt_combine(pt_value total, pt_value next, PT_GLOBAL pt_exact_total* exact) {\n", all.combine,
-      "  return total;\n}\n", reduce_text);
+      "  return total;\n}\n", kernels);
 }
 
 CellKernels build_cell_kernels(Device& device, const BuiltinReduction& reduction) {
-  device.check_supports(reduction.element, "this reduction");
-  for (const BuiltinOperator& op : reduction.operators) {
-    device.check_supports(op.kind == OperatorKind::exact_sum ? Number::f64 : op.type, "this reduction");
-  }
-  const Framework framework = framework_of(device.info().backend);
-  Module& module = device.build(framework, "", {"Parterre's reduction kernel", reduction_source(reduction, framework)});
+  Module& module = build_reduction(device, reduction, reduce_text);
   return {module.kernel("pt_reduce_cells"), module.kernel("pt_fold_partials")};
+}
+
+KernelHandle build_row_kernel(Device& device, const BuiltinReduction& reduction) {
+  return build_reduction(device, reduction, rows_text).kernel("pt_combine_rows");
 }
 
 }  // namespace parterre::detail

@@ -36,7 +36,10 @@ struct CellKernels {
 
 /// Short, and different for reductions that need different kernels.
 std::string key_of(const BuiltinReduction& reduction);
-std::string reduction_source(const BuiltinReduction& reduction, Framework framework);
+/// Its types and functions, followed by the text of `kernels`.
+std::string reduction_source(const BuiltinReduction& reduction, Framework framework, const char* kernels);
 CellKernels build_cell_kernels(Device& device, const BuiltinReduction& reduction);
+/// The entry point of gpu/kernels/rows.h.
+KernelHandle build_row_kernel(Device& device, const BuiltinReduction& reduction);
 
 }  // namespace parterre::detail

@@ -14,6 +14,7 @@ extern const char* const matmul_text;
 extern const char* const prelude_cuda_text;
 extern const char* const prelude_opencl_text;
 extern const char* const reduce_text;
+extern const char* const rows_text;
 extern const char* const types_text;
 
 /// The language in which a back end other than the host compiles.

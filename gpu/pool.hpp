@@ -13,7 +13,7 @@ class Pool {
   template <class Cost>
   std::unique_ptr<Item> take(const Cost& cost) {
     if (idle_.empty()) {
-      idle_.reserve(++created_);
+      idle_.reserve(max_idle);
       return std::make_unique<Item>();
     }
     for (auto& item : idle_) {
@@ -28,12 +28,15 @@ class Pool {
     return take([](const Item&) { return 0; });
   }
 
-  /// Never allocates.
-  void give_back(std::unique_ptr<Item> item) noexcept { idle_.push_back(std::move(item)); }
+  /// Never allocates. The surplus of a burst is freed, so that it does not slow every later take().
+  void give_back(std::unique_ptr<Item> item) noexcept {
+    if (idle_.size() < max_idle) idle_.push_back(std::move(item));
+  }
 
  private:
+  static constexpr std::size_t max_idle = 64;
+
   std::vector<std::unique_ptr<Item>> idle_;
-  std::size_t created_ = 0;
 };
 
 }  // namespace parterre::detail

@@ -41,7 +41,7 @@ Axis Axis::aligned(const Range& bounds, Index stride, Index offset) const {
   for (const Index end : {bounds.begin, bounds.end - 1}) checked_position(axis.map_.stride, end, axis.map_.offset);
   axis.map_.lowest = position(bounds_.begin);
   axis.map_.highest = position(bounds_.end - 1);
-  axis.map_.slots_per_block = ceil_div(map_.width, axis.map_.stride);
+  axis.map_.slots_per_block = map_.width % axis.map_.stride == 0 ? map_.width / axis.map_.stride : 0;
   return axis;
 }
 

@@ -45,8 +45,8 @@ std::vector<Zone> zones_of(const Holding& holding) {
 
   const SlotMap& map = axis->slots();
   const Range bounds = axis->bounds();
-  const Index first_inside = -floor_div(map.offset - map.lowest, map.stride);
-  const Index first_beyond = floor_div(map.highest - map.offset, map.stride) + 1;
+  const Index first_inside = map.first_inside();
+  const Index first_beyond = map.first_beyond();
   std::vector<Zone> zones;
   if (axis->dealing().owner(map.lowest) == part)
     zones.push_back({elements_within(section, {bounds.begin, first_inside})});

@@ -1,6 +1,5 @@
 // gather and scatter. Indices become row-major positions, which are sorted, and so grouped by the node that holds them.
 #include <bit>
-#include <cstring>
 #include <numeric>
 #include <parterre/message.hpp>
 
@@ -76,20 +75,33 @@ int position_bits(const Flat& flat) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(flat.starts.back() - 1)));
 }
 
-/// How this rank's positions reach their holders.
+/// How this rank's positions reach their holders. Each goes once, so that a popular one does not flood its holder.
 struct Routing {
   /// The element from which each sorted position came.
   Column order;
-  std::vector<Index> sends;
-  std::vector<Index> receives;
+  /// For each sorted position, and one more, how many smaller ones there are, without duplicates.
+  Column smaller;
+  Column distinct{};
+  std::vector<Index> sends{};
+  std::vector<Index> receives{};
 };
+
+/// From a column in sorted order, the element of each position's last duplicate.
+Column last_of_each(const Workshop& shop, const Column& sorted, const Routing& routing, Index count) {
+  Column lasts = shop.column(count, sorted.element_bytes);
+  shop.move_selected(sorted, lasts, routing.smaller, true);
+  return lasts;
+}
 
 /// Collective. Sorts the positions.
 Routing route(const Workshop& shop, const Column& positions, const Flat& holders) {
-  Routing routing{shop.sort_keys(positions, position_bits(holders)), {}, {}};
+  Routing routing{shop.sort_keys(positions, position_bits(holders)), shop.zeros(positions.count + 1)};
+  shop.items().run(PT_ITEM_KERNEL(pt_flag_last), positions.count, routing.smaller.data<pt_long>(),
+                   positions.data<pt_long>(), positions.count);
+  routing.distinct = last_of_each(shop, positions, routing, shop.count_flags(routing.smaller));
   std::vector<std::uint64_t> lasts(shop.nodes());
   for (int node = 0; node < shop.nodes(); ++node) lasts[node] = holders.starts[node + 1] - 1;
-  routing.sends = shop.count_up_to(positions, lasts);
+  routing.sends = shop.count_up_to(routing.distinct, lasts);
   std::adjacent_difference(routing.sends.begin(), routing.sends.end(), routing.sends.begin());
   routing.receives = shop.group().communicator().all_to_all(routing.sends);
   return routing;
@@ -104,10 +116,12 @@ void gather(const ErasedSection& to, const ErasedSection& from, std::span<const 
   or_abort([&] {
     const Flat source = shop.flatten(from);
     const Routing routing = route(shop, positions, source);
-    const Column answers = shop.take(source.own, shop.trade({&positions, 1}, routing.sends, routing.receives).front(),
-                                     source.starts[shop.group().node()]);
+    const Column answers =
+        shop.take(source.own, shop.trade({&routing.distinct, 1}, routing.sends, routing.receives).front(),
+                  source.starts[shop.group().node()]);
     const Flat result = shop.flat_like(to);
-    shop.put(result.own, routing.order, shop.trade({&answers, 1}, routing.receives, routing.sends).front());
+    const Column answered = shop.trade({&answers, 1}, routing.receives, routing.sends).front();
+    shop.put(result.own, routing.order, shop.take(answered, {routing.smaller.memory, positions.count, sizeof(Index)}));
     shop.move(to, result.section);
   });
 }
@@ -119,8 +133,10 @@ void scatter(const ErasedSection& to, const ErasedSection& from, std::span<const
   or_abort([&] {
     const Flat result = shop.flatten(to);
     const Routing routing = route(shop, positions, result);
-    const std::vector<Column> arrived = shop.trade(
-        std::array{positions, shop.take(shop.flatten(from).own, routing.order)}, routing.sends, routing.receives);
+    const Column values =
+        last_of_each(shop, shop.take(shop.flatten(from).own, routing.order), routing, routing.distinct.count);
+    const std::vector<Column> arrived =
+        shop.trade(std::array{routing.distinct, values}, routing.sends, routing.receives);
     // They came in the order of the nodes, and both sorts are stable, so the last duplicate is still last.
     const Column order = shop.sort_keys(arrived[0], position_bits(result));
     shop.put(result.own, arrived[0], shop.take(arrived[1], order), result.starts[shop.group().node()]);

@@ -1,5 +1,5 @@
 // pack and unpack. Each rank's selected cells are one block of a gblock vector.
-#include <cstring>
+#include <bit>
 #include <numeric>
 #include <parterre/message.hpp>
 
@@ -22,8 +22,7 @@ Selection count_selected(const Workshop& shop, const ErasedSection& mask) {
   Selection selection{shop.zeros(flags.count + 1), std::vector<Index>(shop.nodes())};
   shop.items().run(PT_ITEM_KERNEL(pt_flag_mask), flags.count, selection.before.data<pt_long>(), flags.data(),
                    flags.word_bytes());
-  shop.queue().exclusive_scan(selection.before.memory->at(), selection.before.count, Number::i64);
-  shop.read(&selection.counts[shop.group().node()], selection.before, flags.count, 1);
+  selection.counts[shop.group().node()] = shop.count_flags(selection.before);
   shop.group().communicator().sum(selection.counts);
   return selection;
 }
@@ -59,9 +58,7 @@ Index move_by_mask(const ErasedSection& vector, const ErasedSection& cells, cons
         shop.scratch({{total}, std::array{gblock(selection.counts)}, {shop.nodes()}}, cells.array->element);
     const Flat all = shop.flatten(cells);
     if (!packs) shop.move(selected, leading(vector, total));
-    shop.items().run(PT_ITEM_KERNEL(pt_move_selected), all.own.count, all.own.data(),
-                     elements_of(*selected.array->storage), selection.before.data<pt_long>(), packs ? 1 : 0,
-                     all.own.words(), all.own.word_bytes());
+    shop.move_selected(all.own, {selected.array->storage}, selection.before, packs);
     if (packs) {
       shop.move(leading(vector, total), selected);
     } else {

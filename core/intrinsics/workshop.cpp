@@ -100,6 +100,18 @@ void Workshop::put(const Column& to, const Column& places, const Column& from, I
               to.words(), to.word_bytes());
 }
 
+Index Workshop::count_flags(const Column& flags) const {
+  Index count = 0;
+  queue().exclusive_scan(flags.memory->at(), flags.count, Number::i64);
+  read(&count, flags, flags.count - 1, 1);
+  return count;
+}
+
+void Workshop::move_selected(const Column& all, const Column& selected, const Column& before, bool packs) const {
+  items().run(PT_ITEM_KERNEL(pt_move_selected), all.count, all.data(), selected.data(), before.data<pt_long>(),
+              packs ? 1 : 0, all.words(), all.word_bytes());
+}
+
 Column Workshop::sort_keys(const Column& keys, int key_bits) const {
   Column places = column(keys.count, sizeof(Index));
   items().run(PT_ITEM_KERNEL(pt_number_items), places.count, places.data<pt_long>());

@@ -64,6 +64,10 @@ class Workshop {
   [[nodiscard]] Column take(const Column& from, const Column& places, Index first = 0) const;
   /// to[places[k] - first] = from[k]. Equal places are neighbours, and the last of them wins.
   void put(const Column& to, const Column& places, const Column& from, Index first = 0) const;
+  /// Turns flags of 0 or 1, and one more entry, into the number of flags before each. Gives their number.
+  [[nodiscard]] Index count_flags(const Column& flags) const;
+  /// Copies the flagged elements of `all` to `selected`, or back. `before` is from count_flags.
+  void move_selected(const Column& all, const Column& selected, const Column& before, bool packs) const;
   /// Sorts unsigned 64-bit keys stably, and gives the place from which each came.
   [[nodiscard]] Column sort_keys(const Column& keys, int key_bits) const;
   /// For each probe, how many of the sorted keys are at most that.

@@ -52,6 +52,12 @@ PT_ITEM_ENTRY void pt_flag_mask(PT_ITEMS, PT_GLOBAL pt_long* flags, PT_GLOBAL co
   flags[item] = pt_load_word(mask, item, word_bytes) != 0 ? 1 : 0;
 }
 
+// Flags the last of each run of equal numbers.
+PT_ITEM_ENTRY void pt_flag_last(PT_ITEMS, PT_GLOBAL pt_long* flags, PT_GLOBAL const pt_long* numbers, pt_long count) {
+  PT_TAKE_ITEM
+  flags[item] = item + 1 == count || numbers[item + 1] != numbers[item] ? 1 : 0;
+}
+
 // `before` counts the selected elements before each, and has one more entry.
 PT_ITEM_ENTRY void pt_move_selected(PT_ITEMS, PT_GLOBAL char* all, PT_GLOBAL char* selected,
                                     PT_GLOBAL const pt_long* before, int packs, int words, int word_bytes) {

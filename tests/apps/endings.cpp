@@ -141,6 +141,16 @@ const std::map<std::string, std::function<int()>> endings{
        if (!is_last(runtime)) pt::barrier(pt::Nodes(runtime).section({1, runtime.size()}));
        return 0;
      }},
+    {"missed-beside-a-section",
+     [] {
+       const pt::Runtime runtime = start();
+       Line line = make_line(runtime);
+       for (int step = 0; step < (runtime.rank() == 0 ? 1 : 2); ++step) {
+         pt::gmove_async(line.section(39999), line.section(0)).wait();
+         pt::barrier(pt::Nodes(runtime).section({1, 3}));
+       }
+       return 0;
+     }},
     {"caught-and-finalised", finalise_in_a_handler},
     {"outlive-mpi", outlive_mpi},
     {"finish-late", finish_late},

@@ -43,6 +43,9 @@ class Endings(unittest.TestCase):
     def test_a_member_that_never_joins_its_section_of_nodes(self):
         self.expect_failure("missing-from-a-section", "parterre: rank 2: left the job while other ranks wait")
 
+    def test_a_departure_whose_witness_waits_in_a_section_of_nodes(self):
+        self.expect_failure("missed-beside-a-section", "parterre: rank 0: left the job while other ranks wait")
+
     def test_an_array_outlives_the_runtime_and_mpi(self):
         result = launch(2, PROGRAM, "outlive-mpi")
         self.assertEqual(result.returncode, 0, result.stderr)

@@ -17,7 +17,9 @@ class Examples(unittest.TestCase):
 
     def test_redistribute(self):
         for ranks in (2, 6):
-            self.assertEqual(launch(ranks, EXAMPLES / "redistribute").stdout, "sum 11746, max 165 at (2, 1), last 117\n")
+            self.assertEqual(
+                launch(ranks, EXAMPLES / "redistribute").stdout, "sum 11746, max 165 at (2, 1), last 117\n"
+            )
 
     def test_toolbox(self):
         expected = "bins start at 0 5000 10000 10000; the first row peaks with 9900 at 99\n"

@@ -3,6 +3,7 @@
 #include "tests/support/arrays.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/ranks.hpp"
+#include "tests/support/spy.hpp"
 
 namespace parterre {
 namespace {
@@ -15,7 +16,9 @@ TEST(AllReduce, CombinesHostValues) {
     const double term = std::array{1e16, 1.0, -1e16, 1.0}.at(rank);
     const std::tuple operators(Product<long>{}, LastMax<int>{}, ExactSum<double>{}, LogicalAnd{}, LogicalOr{});
     const auto own = values(rank + 1, rank / 2, term, rank, rank);
-    auto pending = all_reduce_async(runtime, own, operators);
+    decltype(all_reduce_async(runtime, own, operators)) pending;
+    EXPECT_ERROR(pending.wait(), "holds no reduction");
+    pending = all_reduce_async(runtime, own, operators);
     for (const auto& [product, top, sum, every, any] : {all_reduce(runtime, own, operators), pending.wait()}) {
       EXPECT_EQ(std::tuple(product, top.value, top.index[0], sum, every, any),
                 std::tuple(24L, 1, Index{3}, 2.0, false, true));
@@ -41,6 +44,38 @@ TEST(AllReduce, CombinesContainersAndDeviceBuffersInAnyOrderOfWaiting) {
     all_reduce(runtime, on_device.subspan(0, 1), Min<int>{});
     queue.read(on_host, on_device);
     for (int k = 0; k < 90; ++k) EXPECT_EQ(on_host[k], k == 0 ? 0 : 3 * k + (k < 3 ? 50 - k : 0));
+  });
+}
+
+TEST(AllReduce, ConvertsAContainersElementsForTheOperator) {
+  on_ranks(3, [](const Runtime& runtime) {
+    std::vector<double> terms{std::array{1e16, 1.0, -1e16}.at(runtime.rank()), 0.5};
+    std::array flags{0, 7 * runtime.rank()};
+    all_reduce(runtime, terms, ExactSum<double>{});
+    all_reduce(runtime, flags, LogicalOr{});
+    EXPECT_EQ(terms, (std::vector{1, 1.5}));
+    EXPECT_EQ(flags, (std::array{0, 1}));
+  });
+}
+
+TEST(AllReduce, CombinesALargeBufferOnTheDevices) {
+  support::on_communicator(3, [](MPI_Comm communicator) {
+    const Runtime runtime(communicator);
+    const Queue queue = runtime.accelerator().queue();
+    constexpr int count = 20'002;
+    std::vector<int> numbers = support::counting(count + 2);
+    const DeviceBuffer<int> buffer(runtime.accelerator(), count + 2);
+    queue.write(buffer, numbers);
+    const long sends = support::spy().sends;
+    all_reduce(runtime, buffer.subspan(runtime.rank(), count), Sum<int>{});
+    EXPECT_GE(support::spy().sends - sends, 6) << "two messages to each peer, after comparing the arguments";
+    queue.read(numbers, buffer);
+    int wrong = 0;
+    for (int k = 0; k < count + 2; ++k) {
+      const int element = k - runtime.rank();
+      wrong += numbers[k] == (element >= 0 && element < count ? 3 * element + 3 : k) ? 0 : 1;
+    }
+    EXPECT_EQ(wrong, 0);
   });
 }
 

@@ -79,13 +79,11 @@ TEST(Gmove, MovesALargeArrayInRoundsWithLittleMemory) {
     Array<Wide, 1> dealt(Template<1>(runtime, {cells}, {cyclic(3)}));
     blocks.section({0, cells, 7}).fill({7});
     const std::size_t before = runtime.memory_use().peak_bytes;
-    const long sends = support::spy().sends;
     gmove(dealt, blocks);
     EXPECT_LT(runtime.memory_use().peak_bytes - before, 1.1 * cells / 2 * sizeof(Wide));
-    const long first_sends = support::spy().sends;
+    const long sends = support::spy().sends;
     gmove(dealt, blocks);
-    EXPECT_EQ(support::spy().sends - first_sends, 2) << "one message in each round";
-    EXPECT_GT(first_sends - sends, 2) << "only the first call compares the ranks' arguments";
+    EXPECT_EQ(support::spy().sends - sends, 3) << "one message to compare arguments, and one in each round";
     for (Index k = 0; const Wide& cell : dealt.section({0, cells, 5}).to_vector())
       ASSERT_EQ(cell[0], k++ % 7 == 0 ? 7 : 0);
   });
@@ -101,7 +99,9 @@ TEST(Gmove, HasSeveralInFlight) {
     for (int k = 0; k < 3; ++k) moves.at((k + runtime.rank()) % 3).wait();
     EXPECT_EQ(b.to_vector(), (std::vector{0, 1, 2, 3, 4, 5, 5, 4, 3, 2, 1, 0}));
     EXPECT_EQ(odd, (std::array{1, 3, 5}));
-    gmove(b.section(all, {0, 2}), std::vector{9});
+    gmove(b.section(all, {0, 2}), 9);
+    gmove(odd, b.section(0, 1));
+    EXPECT_EQ(odd, (std::array{9, 9, 9}));
     EXPECT_EQ(b.section(all, 1).to_vector(), (std::vector{9, 9}));
   });
 }
@@ -115,6 +115,8 @@ TEST(Gmove, RefusesWhatDoesNotMatchAndLeavesTheDestination) {
     EXPECT_ERROR(gmove(a, b), "array \"a\" with the shape 4x6", "6x4 from array \"b\"");
     EXPECT_ERROR(gmove(a.section({0, 1}, all), b.section(all, 0)), "1x6", "a single index drops");
     EXPECT_ERROR(gmove(a.section(runtime.rank(), all), b.section(all, 0)), "differ in their arguments to gmove");
+    gmove(b.section(0, {0, 3}), b.section(1, {1, 4}));
+    EXPECT_ERROR(gmove(b.section(0, {0, 3}), b.section(1, {1 - runtime.rank(), 4})), "on rank 1", "shape 4");
     EXPECT_ERROR(gmove(a, five), "5 elements", "give it 24");
     EXPECT_ERROR(gmove(five, a), "5 elements", "give it 24");
     EXPECT_ERROR(transpose(a, a), "transpose", "4x6", "6x4");
@@ -159,17 +161,36 @@ TEST(Fence, ServesOneRankBetweenAnyTwoMappings) {
   });
 }
 
-TEST(Fence, NamesAnArrayThatItCannotReach) {
+TEST(Fence, LeavesRequestsOnOtherNodesForALaterOne) {
   on_ranks(2, [](const Runtime& runtime) {
-    const Nodes own = Nodes(runtime).section(runtime.rank());
+    const Template<1> last(Nodes(runtime).section(1), {2});
+    task(last.nodes(), [&] { static_cast<void>(Array<int, 1>(last)); });  // only its member has ever seen this one
+    const auto narrow = support::counting_array(last, {});
+    const auto wide = support::counting_array(Template<1>(runtime, {6}), {});
+    int one = -1;
+    int five = -1;
+    gmove_in(five, wide.section(5));
+    gmove_in(one, narrow.section(1));
+    fence(last.nodes());
+    EXPECT_EQ(std::pair(one, five), std::pair(runtime.rank() == 1 ? 1 : -1, -1));
+    fence(runtime);
+    EXPECT_EQ(std::pair(one, five), std::pair(1, 5));
+  });
+}
+
+TEST(Fence, NamesAnArrayThatItCannotFind) {
+  on_ranks(2, [](const Runtime& runtime) {
+    const Template<1> last(Nodes(runtime).section(1), {2});
     std::array<int, 2> got{7, 7};
     {
-      const Array<int, 1> wide(Template<1>(runtime, {2}), {.name = "wide"});
-      gmove_in(got, wide);
-      EXPECT_ERROR(fence(own), "array \"wide\"", "outside the fence");
-      if (runtime.rank() == 0) gmove_in(got, wide);
+      const Array<int, 1> gone(Template<1>(runtime, {2}));
+      if (runtime.rank() == 0) gmove_in(got, gone);
     }
     EXPECT_ERROR(fence(runtime), "of rank 0", "has destroyed", "until the fence");
+    std::vector<Array<int, 1>> alike;
+    for (int k = 0; k <= runtime.rank(); ++k) alike.emplace_back(last);
+    gmove_in(got, alike.back());
+    EXPECT_ERROR(fence(runtime), "cannot tell from others", "names of their own");
     EXPECT_EQ(got, (std::array{7, 7}));
   });
 }

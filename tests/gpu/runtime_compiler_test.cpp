@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <complex>
+#include <parterre/message.hpp>
 
 #include "gpu/backends.hpp"
 #include "gpu/compile/files.hpp"
@@ -56,7 +57,8 @@ TEST_F(VendorCompilerTest, BuildsTheReductionKernels) {
                                 Product<long>, BitXor<int>, ExactSum<double>>;
   for (const BuiltinReduction& reduction : {describe_reduction<double, Everything>(),
                                             describe_reduction<std::complex<float>, Sum<std::complex<double>>>()}) {
-    expect_code({"reduction", reduction_source(reduction, framework())}, "pt_reduce_cells");
+    expect_code({"reduction", reduction_source(reduction, framework(), concat(reduce_text, rows_text).c_str())},
+                "pt_reduce_cells");
   }
 }
 

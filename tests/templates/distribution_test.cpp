@@ -78,6 +78,13 @@ TEST(Alignment, PlacesIndicesWithTheTemplates) {
   EXPECT_EQ(at_offset(distribute({4}, {block()}, {2}), 7, -1), (Indices{{0, 1, 2}, {3, 4, 5, 6}}));
 }
 
+TEST(Alignment, StoresOnlyTheArraysCellsOfACyclicTemplate) {
+  const Distribution sparse =
+      align_with(distribute({Index{1} << 59}, {cyclic(2)}, {3}),
+                 {1, std::array<Index, 1>{42}, std::array{Align{.stride = (Index{1} << 53) + 3}}}, "a");
+  for (int node = 0; node < 3; ++node) EXPECT_EQ(make_layout(sparse, node, {0}, 1, 1).bytes, 14);
+}
+
 TEST(Alignment, NamesWhatIsWrong) {
   const auto align = [](int dimensions, const std::vector<Index>& extents, const std::vector<Align>& ties) {
     return align_with(distribute({4, 4}, {}, {2, 2}), {dimensions, extents, ties}, "array u");
@@ -116,14 +123,13 @@ TEST(Distribution, MatchesDealingIndexByIndex) {
       if (!expected.empty()) owners.push_back(node);
 
       const Layout layout = make_layout(distribution, node, SideWidths::filled(dimensions, 0), 1, 1);
-      Index previous = -1;
+      Index next = 0;
       for (const Cell& cell : drawn.owned_cells(rank)) {
         Patch one;
         for (const Index index : cell) one.push_back({{index, index + 1}});
-        ASSERT_GT(place(layout, one).offset, previous);
-        previous = place(layout, one).offset;
+        ASSERT_EQ(place(layout, one).offset, next++);
       }
-      EXPECT_LT(previous, layout.bytes);
+      EXPECT_EQ(layout.bytes, next);
     }
     EXPECT_EQ(distribution.owners(section), owners);
   });

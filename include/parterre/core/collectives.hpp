@@ -16,7 +16,6 @@ struct AnySpan {
   bool is_on_device = false;
 };
 
-/// A container of elements that are not themselves to be reduced or sent as one value.
 template <class T>
 concept Elements = DeviceMemory<T> || HostArray<T>;
 
@@ -35,9 +34,18 @@ AnySpan any_span(T& data) {
   }
 }
 
-/// `owner` keeps the reducer alive.
-Exchange start_all_reduce(const Nodes& nodes, const AnySpan& records, const ErasedReducer& reducer,
-                          std::shared_ptr<const void> owner);
+/// Turns `count` elements into a reducer's records, and back. Null if they are the same.
+struct RecordConversion {
+  void (*to_records)(const void* reducing, void* records, const void* elements, Index count) = nullptr;
+  void (*to_elements)(const void* reducing, void* elements, const void* records, Index count) = nullptr;
+};
+
+/// `reducing` keeps the reducer alive.
+Exchange start_all_reduce(const Nodes& nodes, const AnySpan& data, const ErasedReducer& reducer,
+                          const std::shared_ptr<const void>& reducing, const RecordConversion& conversion = {});
+/// False, after doing nothing, if the buffer is too small to be worth it. Its elements are the operator's values.
+bool all_reduce_on_device(const Nodes& nodes, const ErasedSpan& data, const ErasedReducer& reducer,
+                          const BuiltinReduction& builtin);
 void all_reduce_record(const Nodes& nodes, void* record, const ErasedReducer& reducer);
 void agree_on_size(const Nodes& nodes, const char* call, const AnySpan& data, int root = 0);
 Exchange start_bcast(const Nodes& nodes, const AnySpan& data, int root);
@@ -60,9 +68,33 @@ auto own_total(const Nodes& nodes, const Reducing<Op>& reducing, const T& value)
   return total;
 }
 
+template <class Op, class T>
+concept OperatorOn = std::is_same_v<T, typename Op::value_type>;
+
 template <class Op, class Data>
-constexpr bool is_elementwise =
-    Elements<Data> && !requires { requires std::is_same_v<std::remove_cvref_t<Data>, typename Op::value_type>; };
+constexpr bool is_elementwise = Elements<Data> && !OperatorOn<Op, std::remove_cvref_t<Data>>;
+
+template <class Op, class T>
+RecordConversion conversion_for() {
+  using Total = typename Reducing<Op>::Total;
+  static_assert(std::is_convertible_v<decltype(std::declval<Reducing<Op>>().template deliver<1>({}, {})), T>,
+                "a container takes one operator whose result converts to its elements: no location, and no tuple");
+  if constexpr (OperatorOn<Op, T>) return {};
+  return {[](const void* erased, void* records, const void* elements, Index count) {
+            const auto& reducing = *static_cast<const Reducing<Op>*>(erased);
+            for (Index k = 0; k < count; ++k) {
+              Total& total = static_cast<Total*>(records)[k] = reducing.identity;
+              reducing.reducer.add(total.value, static_cast<const T*>(elements)[k], 0, total.exact());
+            }
+          },
+          [](const void* erased, void* elements, const void* records, Index count) {
+            const auto& reducing = *static_cast<const Reducing<Op>*>(erased);
+            for (Index k = 0; k < count; ++k) {
+              static_cast<T*>(elements)[k] =
+                  static_cast<T>(reducing.template deliver<1>(static_cast<const Total*>(records)[k], {}));
+            }
+          }};
+}
 
 }  // namespace detail
 
@@ -89,19 +121,23 @@ auto all_reduce_async(const Nodes& nodes, const T& value, const Op& op) {
 template <class Data, class Op>
   requires detail::is_elementwise<Op, Data>
 Exchange all_reduce_async(const Nodes& nodes, Data&& data, const Op& op) {
-  static_assert(
-      requires { requires std::is_same_v<detail::ElementOf<Data>, typename Op::value_type>; },
-      "a container is reduced by one plain operator of its element type, such as pt::Sum<double>");
   static_assert(detail::DeviceMemory<Data> || detail::LastingHostArray<Data>,
                 "the result would be lost with a temporary");
   const auto reducing = std::make_shared<const detail::Reducing<Op>>(op);
-  return detail::start_all_reduce(nodes, detail::any_span(data), reducing->erased(), reducing);
+  return detail::start_all_reduce(nodes, detail::any_span(data), reducing->erased(), reducing,
+                                  detail::conversion_for<Op, detail::ElementOf<Data>>());
 }
 
 template <class Data, class Op>
   requires detail::is_elementwise<Op, Data>
 void all_reduce(const Nodes& nodes, Data&& data, const Op& op) {
   detail::agree_on_size(nodes, "all_reduce", detail::any_span(data));
+  using T = detail::ElementOf<Data>;
+  if constexpr (detail::DeviceMemory<Data> && detail::OperatorOn<Op, T> && detail::is_builtin<T, Op>) {
+    const detail::Reducing<Op> reducing(op);
+    if (detail::all_reduce_on_device(nodes, erased(data), reducing.erased(), detail::describe_reduction<T, Op>()))
+      return;
+  }
   parterre::all_reduce_async(nodes, std::forward<Data>(data), op).wait();
 }
 

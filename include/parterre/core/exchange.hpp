@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <parterre/error.hpp>
 #include <utility>
 
 namespace parterre {
@@ -38,11 +39,14 @@ class [[nodiscard]] Exchange {
 template <class Result>
 class [[nodiscard]] Pending {
  public:
+  Pending() = default;
   Pending(Exchange exchange, std::function<Result()> result)
       : result_(std::move(result)), exchange_(std::move(exchange)) {}
 
   /// Waits for the messages, the first time, and gives the result.
   Result wait() {
+    if (!result_)
+      throw Error(Error::Kind::misuse, "this Pending holds no reduction; assign it the result of an _async call");
     exchange_.wait();
     return result_();
   }

@@ -1,7 +1,7 @@
 // Copies between arrays of any distribution, alignment and nodes.
 //
-// Each side is an Array, an ArraySection, or a contiguous host container, which holds the other side's cells in
-// row-major order. Element k of the source goes to element k of the destination. A single index drops its dimension,
+// Each side is an Array, an ArraySection, or a host value or contiguous container, which holds the other side's cells
+// in row-major order. Element k of the source goes to element k of the destination. A single index drops its dimension,
 // and the remaining shapes must match; a source of one element fills the destination. All reads come before any write.
 #pragma once
 
@@ -19,29 +19,43 @@ Exchange start_gmove(const MoveOperand& to, const MoveOperand& from);
 void request_gmove(const MoveOperand& to, const MoveOperand& from, bool is_put);
 void run_fence(const NodesState& state);
 
+/// The host side of a gmove with an array of `T`.
+template <class T, class Host>
+HostSpan host_side(Host& host) {
+  if constexpr (std::is_same_v<const Host, const T>) {
+    std::span<Host> one(&host, 1);
+    return host_span(one);
+  } else {
+    static_assert(HostArray<Host>,
+                  "the host side of a gmove is a contiguous container, or a value of the array's element type");
+    static_assert(std::is_same_v<const ElementOf<Host>, const T>,
+                  "both sides of a gmove must have the same element type");
+    return host_span(host);
+  }
+}
+
 template <class To, class From>
 std::pair<MoveOperand, MoveOperand> move_operands(To& to, const From& from) {
   if constexpr (Distributed<To> && Distributed<From>) {
     static_assert(std::is_same_v<CellType<To>, CellType<From>>,
                   "both sides of a gmove must have the same element type");
     return {writable(to), readable(from)};
-  } else if constexpr (Distributed<To> && HostArray<const From>) {
-    static_assert(std::is_same_v<CellType<To>, std::remove_const_t<ElementOf<const From>>>,
-                  "both sides of a gmove must have the same element type");
-    return {writable(to), host_span(from)};
+  } else if constexpr (Distributed<To>) {
+    return {writable(to), host_side<CellType<To>>(from)};
   } else {
-    static_assert(HostArray<To> && Distributed<From>,
-                  "gmove takes arrays and their sections, and on one side a contiguous host container");
-    static_assert(std::is_same_v<ElementOf<To>, CellType<From>>,
-                  "a gmove's destination must have the source's element type, and not be const");
-    return {host_span(to), readable(from)};
+    static_assert(Distributed<From>, "one side of a gmove must be an array or a section of one");
+    static_assert(
+        !std::is_same_v<To, const CellType<From>> && !requires {
+          requires std::is_same_v<ElementOf<To>, const CellType<From>>;
+        }, "a gmove's destination cannot be const");
+    return {host_side<CellType<From>>(to), readable(from)};
   }
 }
 
 template <class... Sides>
 constexpr void check_lasting() {
-  static_assert(((Distributed<Sides> || LastingHostArray<Sides>) && ...),
-                "this host container must outlive the call, so it cannot be a temporary");
+  static_assert(((Distributed<Sides> || std::is_lvalue_reference_v<Sides> || Span<Sides>) && ...),
+                "this host memory must outlive the call, so it cannot be a temporary");
 }
 
 }  // namespace detail
@@ -79,8 +93,8 @@ void gmove_out(To&& to, From&& from) {
   detail::request_gmove(destination, source, true);
 }
 
-/// Collective. Carries out what the members have recorded, on arrays that lie on these nodes: all gets, and then all
-/// puts. Within each, all reads come first, and writes follow in the order of the nodes and then of their calls.
+/// Collective. Carries out what the members have recorded, on arrays that lie within these nodes: all gets, and then
+/// all puts. Within each, all reads come first, and writes follow in the order of the nodes and then of their calls.
 inline void fence(const Nodes& nodes) { detail::run_fence(state_of(nodes)); }
 
 }  // namespace parterre

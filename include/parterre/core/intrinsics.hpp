@@ -70,7 +70,7 @@ void matmul(C&& c, const A& a, const B& b) {
   detail::matmul(detail::writable(c), detail::readable(a), detail::readable(b));
 }
 
-/// to[k] = from(i1[k], ..., iN[k]). The index arrays have the shape of `to`.
+/// to[k] = from(i1[k], ..., iN[k]), where `from` is a whole array. The index arrays have the shape of `to`.
 template <detail::Distributed To, class T, int N, detail::Distributed... Indices>
 void gather(To&& to, const Array<T, N>& from, const Indices&... indices) {
   detail::check_same_elements<To, Array<T, N>>();

@@ -39,8 +39,9 @@ std::array<const ArrayState*, 1> states_of(Array<T, N>& array) {
   return {{state_of(array).get()}};
 }
 
-template <class T, int N>
-ArrayStates states_of(std::vector<Array<T, N>>& arrays) {
+template <class Container>
+  requires requires(Container& arrays) { detail::states_of(*std::begin(arrays)); }
+ArrayStates states_of(Container&& arrays) {
   static thread_local std::vector<const ArrayState*> states;  // kept, so that a repeated call allocates nothing
   states.clear();
   for (const auto& array : arrays) states.push_back(state_of(array).get());
@@ -49,7 +50,7 @@ ArrayStates states_of(std::vector<Array<T, N>>& arrays) {
 
 }  // namespace detail
 
-// `arrays` is an Array, a std::vector of them, or std::tie(...) of any types and templates on the same nodes. All of
+// `arrays` is an Array, a container of them, or std::tie(...) of any types and templates on the same nodes. All of
 // them share one message per peer.
 
 /// Collective. Starts to fill the shadow cells from their owners and boundaries, after earlier work on the queue.
