@@ -29,7 +29,8 @@ namespace on_host {
 
 }  // namespace on_host
 
-/// The arguments of ItemRunner::run that name a kernel.
+/// Names a kernel for ItemRunner::run.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the name is part of a qualified one
 #define PT_ITEM_KERNEL(name) \
   ::parterre::detail::ItemKernel<&::parterre::detail::on_host::name> { #name }
 

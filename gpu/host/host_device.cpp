@@ -16,6 +16,8 @@ namespace parterre::detail {
 namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
+// From here on malloc maps whole pages.
+constexpr std::size_t least_staggered_bytes = std::size_t{128} << 10;
 
 // Of a tile that is transposed. Rows whose distance is a power of two share a set of each cache, so a tile reads few of
 // them.
@@ -122,11 +124,13 @@ class HostDevice final : public Device {
     return make_external_compiler(framework, std::move(command));
   }
 
-  // Large blocks ask for huge pages, and each starts at another offset within its page: otherwise the same cell of
-  // every array would compete for one set of each cache. The start of the block is kept just before the handle.
+  // Large blocks ask for huge pages. All but small ones start at different offsets within their pages: otherwise the
+  // same cell of every array would compete for one set of each cache. The start of the block is kept just before the
+  // handle.
   MemoryHandle allocate(std::size_t bytes, MemoryKind /*kind*/) override {
     const bool large = bytes >= 2 * huge_page;
-    const std::size_t offset = allocation_alignment * (large ? 1 + 17 * (large_blocks_++ % 32) : 1);
+    std::size_t offset = allocation_alignment;
+    if (bytes >= least_staggered_bytes) offset *= 1 + (large ? 17 * (staggered_++ % 32) : staggered_++ % 16);
     void* block = nullptr;
     if (posix_memalign(&block, large ? huge_page : allocation_alignment, offset + bytes) != 0) return nullptr;
     if (large) madvise(block, (offset + bytes) / huge_page * huge_page, MADV_HUGEPAGE);
@@ -139,7 +143,7 @@ class HostDevice final : public Device {
     std::free(static_cast<void**>(handle)[-1]);
   }
 
-  std::size_t large_blocks_ = 0;
+  std::size_t staggered_ = 0;
 };
 
 }  // namespace

@@ -63,6 +63,7 @@ PT_DEVICE void pt_move_words(int word_bytes, int taken, PT_GLOBAL const char* fr
 
 PT_DEVICE void pt_update_words(int word_bytes, int is_floating, int update, int taken, PT_GLOBAL const char* from,
                                const pt_long* from_at, PT_GLOBAL char* to, const pt_long* to_at) {
+  // NOLINTBEGIN(modernize-use-auto): this is C
   switch (is_floating != 0 ? -word_bytes : word_bytes) {
 #if defined(PT_HAS_DOUBLES)
     case -8: PT_UPDATE_WORDS(double) break;
@@ -73,6 +74,7 @@ PT_DEVICE void pt_update_words(int word_bytes, int is_floating, int update, int 
     case 2: PT_UPDATE_WORDS(unsigned short) break;
     default: PT_UPDATE_WORDS(unsigned char) break;
   }
+  // NOLINTEND(modernize-use-auto)
 }
 
 // Every region of a table in one launch. `block_regions` gives the region of every 2^shift-th of the `blocks` blocks.

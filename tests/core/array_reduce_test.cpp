@@ -158,7 +158,7 @@ void check_every_operator(const Runtime& runtime, support::Draw& draw) {
   EXPECT_EQ(exact, std::get<0>(serial));
   EXPECT_EQ(first_min.found && last_max.found, !cells.empty());
   if (cells.empty()) return;
-  const auto expect_at = [&](const auto& result, auto place) {
+  const auto expect_at = [&](const auto& result, const auto& place) {
     EXPECT_EQ(result.value, *place);
     EXPECT_EQ(support::Cell(result.index.begin(), result.index.end()), cells[&*place - values.data()]);
   };

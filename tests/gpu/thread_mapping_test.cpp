@@ -115,7 +115,7 @@ TEST(ThreadMapping, RefusesWhatTheDeviceCannotLaunch) {
 }
 
 TEST(LoopLaunch, WalksAlignedColumnsOfALargeStencil) {
-  const detail::LoopLaunch launch = detail::plan_loop({{1, 767}, {1, 767}, {1, 767}}, 0, {}, {});
+  const detail::LoopLaunch launch = detail::plan_loop(detail::to_patch({{1, 767}, {1, 767}, {1, 767}}), 0, {}, {});
   EXPECT_TRUE(launch.dense);
   EXPECT_EQ(launch.shape().block, (Dim3{64, 4, 1}));
   EXPECT_EQ(launch.shape().grid.x, 12 * 192 * 96);

@@ -8,7 +8,7 @@ namespace {
 
 using parterre::Boundary;
 
-Index fixed_number(int d, bool high_side) { return 1000 * (2 * d + (high_side ? 2 : 1)); }
+Index fixed_number(int d, bool high_side) { return Index{1000} * (2 * d + (high_side ? 2 : 1)); }
 
 /// Folds an index back into [0, extent), one mirror at a time. Returns how many that took.
 int fold(Index& index, Index extent, bool about_cell) {

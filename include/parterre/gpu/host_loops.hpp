@@ -72,23 +72,28 @@ __attribute__((flatten)) void reduce_tile(const void* erased_body, const Range* 
 
   Lane lanes[lane_count];
   std::fill_n(lanes, used, reducer.first_lane());
-  for_each_row<N>(tile, [&](auto... outer) {
-    for (Index done = 0; done < count; done += lane_count) {
-      const Index width = std::min(count - done, lane_count);
-      const Index first = inner[done];
-      if (inner.step == 1) {
+  if (inner.step == 1) {
+    for_each_row<N>(tile, [&](auto... outer) {
+      for (Index first = inner.begin; first < inner.end; first += lane_count) {
+        const Index width = std::min(inner.end - first, lane_count);
         PT_SIMD
         for (Index k = 0; k < width; ++k) {
           reducer.feed(lanes[k], body(outer..., first + k), numbering.position(outer..., first + k));
         }
-      } else {
-        for (Index k = 0, i = first; k < width; ++k, i += inner.step) {
-          reducer.feed(lanes[k], body(outer..., i), numbering.position(outer..., i));
-        }
+        reducer.drain(lanes, width, sizeof(Lane), record.exact());
       }
-      reducer.drain(lanes, width, sizeof(Lane), record.exact());
-    }
-  });
+    });
+  } else {
+    for_each_row<N>(tile, [&](auto... outer) {
+      for (Index done = 0; done < count; done += lane_count) {
+        const Index width = std::min(count - done, lane_count);
+        for (Index k = 0; k < width; ++k) {
+          reducer.feed(lanes[k], body(outer..., inner[done + k]), numbering.position(outer..., inner[done + k]));
+        }
+        reducer.drain(lanes, width, sizeof(Lane), record.exact());
+      }
+    });
+  }
 
   for (Index k = 0; k < used; ++k)
     record.value = reducer.combine(record.value, reducer.settle(lanes[k]), record.exact());

@@ -184,7 +184,7 @@ struct Reducer<ExactSum<T>> {
 /// What operator I of `Count` takes from what a body returns. A single value goes to every operator.
 template <std::size_t I, std::size_t Count, class Returned>
 PT_KERNEL PT_INLINE const Returned& share_of(const Returned& returned) {
-  return returned;
+  return returned;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the same expression
 }
 
 template <std::size_t I, std::size_t Count, class Positions, class... Returned>

@@ -23,9 +23,9 @@ concept SideValue = std::same_as<From, To> || (std::integral<From> && std::integ
 template <class T>
 struct Sides {
   constexpr Sides() = default;
-  constexpr Sides(T low_side, T high_side) : low(low_side), high(high_side) {}
+  constexpr Sides(const T& low_side, const T& high_side) : low(low_side), high(high_side) {}
   template <detail::SideValue<T> U>
-  constexpr Sides(U both) : low(static_cast<T>(both)), high(static_cast<T>(both)) {}
+  constexpr Sides(const U& both) : low(static_cast<T>(both)), high(static_cast<T>(both)) {}
   template <detail::SideValue<T> U>
   constexpr Sides(const Sides<U>& other) : low(static_cast<T>(other.low)), high(static_cast<T>(other.high)) {}
 
