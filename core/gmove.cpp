@@ -142,8 +142,8 @@ Pairing pair_dimensions(const ErasedSection& to, const ErasedSection& from, std:
   }
   if (shape != shape_of(to)) {
     if (product(shape) == 1 && !reverses) return pairing;
-    misuse(call, " would give a section of ", to.array->label, " with the shape ", describe_shape(shape_of(to)),
-           " the shape ", describe_shape(shape), " from ", from.array->label,
+    misuse(call, " cannot fill a section of ", to.array->label, " with the shape ", describe_shape(shape_of(to)),
+           " from ", from.array->label, ", which gives the shape ", describe_shape(shape),
            "; make the shapes match (a single index drops its dimension, a range of one does not)");
   }
   for (int d = 0, next = 0; d < pairing.size(); ++d) {

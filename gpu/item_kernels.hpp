@@ -30,9 +30,10 @@ namespace on_host {
 }  // namespace on_host
 
 /// Names a kernel for ItemRunner::run.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the name is part of a qualified one
+// NOLINTBEGIN(bugprone-macro-parentheses): the name is part of a qualified one
 #define PT_ITEM_KERNEL(name) \
   ::parterre::detail::ItemKernel<&::parterre::detail::on_host::name> { #name }
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <auto Function, class Pointer = decltype(Function)>
 struct ItemKernel {

@@ -112,7 +112,7 @@ TEST(Gmove, RefusesWhatDoesNotMatchAndLeavesTheDestination) {
     Array<int, 2> b(Template<2>(runtime, {6, 4}, {cyclic()}), {.name = "b"});
     b.fill(1);
     std::vector<int> five(5);
-    EXPECT_ERROR(gmove(a, b), "array \"a\" with the shape 4x6", "6x4 from array \"b\"");
+    EXPECT_ERROR(gmove(a, b), "array \"a\" with the shape 4x6", "array \"b\", which gives the shape 6x4");
     EXPECT_ERROR(gmove(a.section({0, 1}, all), b.section(all, 0)), "1x6", "a single index drops");
     EXPECT_ERROR(gmove(a.section(runtime.rank(), all), b.section(all, 0)), "differ in their arguments to gmove");
     gmove(b.section(0, {0, 3}), b.section(1, {1, 4}));
