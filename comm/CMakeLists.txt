@@ -1,5 +1,5 @@
 parterre_layer(comm
-  agreement.cpp attendance.cpp communicator.cpp exchanger.cpp job.cpp lifetime.cpp record_operation.cpp
+  agreement.cpp attendance.cpp communicator.cpp exchanger.cpp file.cpp job.cpp lifetime.cpp record_operation.cpp
   transfer.cpp transport.cpp)
 target_link_libraries(parterre_comm
   PUBLIC parterre_templates parterre_gpu Parterre::mpi

@@ -31,6 +31,7 @@ class Communicator {
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] MPI_Comm native() const { return attendance_->communicator(); }
 
   /// Must be the same on all ranks, and fit an int.
   void set_max_message_bytes(std::size_t bytes) { max_message_bytes_ = bytes; }

@@ -12,6 +12,8 @@
 
 namespace parterre::detail {
 
+class CompiledStencil;
+
 /// Ranks of a runtime that make collective calls together, and what they have agreed on. Other ranks may know of the
 /// group; for them its collectives do not communicate.
 class Group final : public Team {
@@ -37,6 +39,8 @@ class Group final : public Team {
   MoveCache moves;
   /// Those that every member has.
   std::map<std::string, CellKernels> cell_kernels;
+  /// By their keys. The most recent one is last.
+  std::vector<std::pair<std::uint64_t, std::shared_ptr<CompiledStencil>>> stencils;
 
  private:
   Communicator* runtime_;

@@ -1,6 +1,6 @@
 # The kernels' text, for the run-time compilers.
 set(texts "#include \"gpu/kernel_texts.hpp\"\n")
-foreach(name copy exact items keys matmul prelude_cuda prelude_opencl reduce rows types)
+foreach(name copy exact fold items keys matmul prelude_cuda prelude_opencl probe reduce rows stencil types)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${name}.h)
   file(READ kernels/${name}.h text)
   string(APPEND texts "const char* const parterre::detail::${name}_text = R\"text(${text})text\";\n")

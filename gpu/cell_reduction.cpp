@@ -94,6 +94,37 @@ OperatorText write_operator(const BuiltinOperator& op, const std::string& name, 
   return text;
 }
 
+std::vector<OperatorText> write_operators(std::span<const BuiltinOperator> operators) {
+  std::vector<OperatorText> texts;
+  int exact_sums = 0;
+  for (const BuiltinOperator& op : operators) {
+    texts.push_back(write_operator(op, concat('v', texts.size()), exact_sums));
+    if (op.kind == OperatorKind::exact_sum) ++exact_sums;
+  }
+  return texts;
+}
+
+/// Everything up to the end of gpu/kernels/fold.h.
+std::string value_source(std::span<const BuiltinOperator> operators, Framework framework) {
+  std::string members;
+  std::string combinations;
+  for (const OperatorText& text : write_operators(operators)) {
+    members += "  " + text.member + '\n';
+    combinations += "  " + text.combine + '\n';
+  }
+  const auto exact_sums = std::ranges::count(operators, OperatorKind::exact_sum, &BuiltinOperator::kind);
+  return concat(library_prelude(framework), exact_sums > 0 ? exact_text : "", "enum { pt_exact_sums = ", exact_sums,
+                " };\ntypedef struct {\n", members, "} pt_value;\n",
+                "PT_DEVICE pt_value pt_combine(pt_value total, pt_value next, PT_GLOBAL pt_exact_total* exact) {\n",
+                combinations, "  return total;\n}\n", fold_text);
+}
+
+std::string adding_function(std::string_view name, std::string_view cell_type, std::string_view additions) {
+  return concat("PT_DEVICE pt_value ", name, "(pt_value total, ", cell_type,
+                " cell, pt_long position, PT_GLOBAL pt_exact_total* exact) {\n  pt_value next;\n  (void)next;\n",
+                additions, "  return total;\n}\n");
+}
+
 Module& build_reduction(Device& device, const BuiltinReduction& reduction, const char* kernels) {
   device.check_supports(reduction.element, "this reduction");
   for (const BuiltinOperator& op : reduction.operators) {
@@ -146,26 +177,22 @@ std::string key_of(const BuiltinReduction& reduction) {
 }
 
 std::string reduction_source(const BuiltinReduction& reduction, Framework framework, const char* kernels) {
-  OperatorText all;
-  int number = 0;
-  int exact_sums = 0;
-  for (const BuiltinOperator& op : reduction.operators) {
-    const OperatorText text = write_operator(op, concat('v', number++), exact_sums);
-    if (op.kind == OperatorKind::exact_sum) ++exact_sums;
-    all.member += "  " + text.member + '\n';
-    all.add += "  " + text.add + '\n';
-    all.combine += "  " + text.combine + '\n';
-  }
+  std::string additions;
+  for (const OperatorText& text : write_operators(reduction.operators)) additions += "  " + text.add + '\n';
   const std::string_view part = traits_of(part_of(reduction.element)).device_name;
-  return concat(
-      library_prelude(framework), exact_sums > 0 ? exact_text : "", "enum { pt_exact_sums = ", exact_sums,
-      " };\ntypedef ", is_complex(reduction.element) ? concat("struct { ", part, " part[2]; }") : part, " pt_cell;\n",
-      "typedef struct {\n", all.member, "} pt_value;\n",
-      "PT_DEVICE pt_value pt_add(pt_value total, pt_cell cell, pt_long position, PT_GLOBAL pt_exact_total* exact) {\n"
-      "  pt_value next;\n  (void)next;\n",
-      all.add, "  return total;\n}\n",
-      "PT_DEVICE pt_value pt_combine(pt_value total, pt_value next, PT_GLOBAL pt_exact_total* exact) {\n", all.combine,
-      "  return total;\n}\n", kernels);
+  return concat(value_source(reduction.operators, framework), "typedef ",
+                is_complex(reduction.element) ? concat("struct { ", part, " part[2]; }") : part, " pt_cell;\n",
+                adding_function("pt_add", "pt_cell", additions), kernels);
+}
+
+std::string feeding_source(std::span<const BuiltinOperator> operators, Framework framework) {
+  std::string source = value_source(operators, framework);
+  const std::vector<OperatorText> texts = write_operators(operators);
+  for (std::size_t k = 0; k < texts.size(); ++k) {
+    source +=
+        adding_function(concat("pt_feed", k), traits_of(operators[k].type).device_name, "  " + texts[k].add + '\n');
+  }
+  return source;
 }
 
 CellKernels build_cell_kernels(Device& device, const BuiltinReduction& reduction) {

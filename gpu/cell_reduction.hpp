@@ -28,7 +28,7 @@ struct CellLaunch {
 Index max_cell_blocks(const LaunchLimits& limits);
 CellLaunch plan_cells(const Cells& cells, const LaunchLimits& limits);
 
-/// The entry points of gpu/kernels/reduce.h.
+/// The entry points of gpu/kernels/reduce.h and fold.h.
 struct CellKernels {
   KernelHandle reduce;
   KernelHandle fold;
@@ -38,6 +38,9 @@ struct CellKernels {
 std::string key_of(const BuiltinReduction& reduction);
 /// Its types and functions, followed by the text of `kernels`.
 std::string reduction_source(const BuiltinReduction& reduction, Framework framework, const char* kernels);
+/// The same for a kernel that feeds each operator values of its own type, with pt_feed0, pt_feed1, ... in place of
+/// pt_add.
+std::string feeding_source(std::span<const BuiltinOperator> operators, Framework framework);
 CellKernels build_cell_kernels(Device& device, const BuiltinReduction& reduction);
 /// The entry point of gpu/kernels/rows.h.
 KernelHandle build_row_kernel(Device& device, const BuiltinReduction& reduction);

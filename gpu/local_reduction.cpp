@@ -38,19 +38,24 @@ void LocalReduction::add(Device& device, DeviceQueue& queue, const LocalLoop& lo
   }
 }
 
+void LocalReduction::prepare_threads(int threads) {
+  if (!thread_totals_.empty()) return;
+  thread_totals_.resize(threads * round_up(reducer_.record_bytes, cache_line));
+  for (int thread = 0; thread < threads; ++thread)
+    std::memcpy(thread_record(thread), reducer_.identity, reducer_.record_bytes);
+}
+
+void* LocalReduction::thread_record(int thread) {
+  return &thread_totals_[thread * round_up(reducer_.record_bytes, cache_line)];
+}
+
 void LocalReduction::add_on_host(const Device& device, const LocalLoop& loop, const ErasedReduce& body,
                                  const Numbering& numbering) {
   const int threads = device.info().host_threads;
-  const std::size_t spacing = round_up(reducer_.record_bytes, cache_line);
-  if (thread_totals_.empty()) {
-    thread_totals_.resize(threads * spacing);
-    for (int thread = 0; thread < threads; ++thread) {
-      std::memcpy(&thread_totals_[thread * spacing], reducer_.identity, reducer_.record_bytes);
-    }
-  }
+  prepare_threads(threads);
   for (const Patch& piece : loop.pieces) {
     for_each_tile(piece, threads, [&](int thread, const Box& tile) {
-      body.reduce_tile(body.body, tile.begin(), reducer_.reducer, numbering, &thread_totals_[thread * spacing]);
+      body.reduce_tile(body.body, tile.begin(), reducer_.reducer, numbering, thread_record(thread));
     });
   }
 }
@@ -122,18 +127,26 @@ void LocalReduction::add_cells(Device& device, DeviceQueue& queue, const Cells& 
 
 void LocalReduction::add_generated(Device& device, DeviceQueue& queue, const Cells& cells, const CellKernels& kernels) {
   const CellLaunch launch = plan_cells(cells, device.info().limits);
-  const Index blocks = launch.shape.grid.x;
-  const bool folds = blocks > 1 || filled_totals_ > 0;
   partials_.reserve(device, max_cell_blocks(device.info().limits) * reducer_.value_bytes);
+  arguments_.assign({by_value(launch.region), by_value(launch.tiling), by_value(cells.memory)});
+  add_launch(device, queue, kernels.reduce, kernels.fold, launch.shape, arguments_);
+}
+
+void LocalReduction::add_launch(Device& device, DeviceQueue& queue, KernelHandle kernel, KernelHandle fold,
+                                const LaunchShape& shape, std::vector<KernelArgument>& arguments) {
+  const Index blocks = Index{shape.grid.x} * shape.grid.y;
+  const bool folds = blocks > 1 || filled_totals_ > 0;
+  partials_.reserve(device, blocks * reducer_.value_bytes);
   prepare_totals(device, queue);
   const KernelArgument identity{reducer_.identity, reducer_.value_bytes};
-  queue.launch(kernels.reduce, launch.shape,
-               std::array{by_value(launch.region), by_value(launch.tiling), by_value(cells.memory), identity,
-                          by_value((folds ? partials_ : totals_).handle()), by_value(stripes_.handle())});
+  MemoryHandle values = (folds ? partials_ : totals_).handle();
+  MemoryHandle stripes = stripes_.handle();
+  arguments.insert(arguments.end(), {identity, by_value(values), by_value(stripes)});
+  queue.launch(kernel, shape, arguments);
   if (folds) {
-    queue.launch(kernels.fold, {{}, launch.shape.block},
-                 std::array{by_value(partials_.handle()), by_value(blocks), identity, by_value(totals_.handle()),
-                            by_value(filled_totals_), by_value(stripes_.handle())});
+    queue.launch(fold, {{}, {pt_block_size, 1, 1}},
+                 std::array{by_value(values), by_value(blocks), identity, by_value(totals_.handle()),
+                            by_value(filled_totals_), by_value(stripes)});
   }
   filled_totals_ = std::max(filled_totals_, 1U);
 }

@@ -19,6 +19,15 @@ class LocalReduction {
   void add_cells(Device& device, DeviceQueue& queue, const Cells& cells, const ErasedCells& how,
                  const CellKernels* kernels, const LoopOptions& options = {});
 
+  /// Launches a generated kernel that leaves a value per block. `arguments` gains the identity, the place for those
+  /// values, and the stripes. `fold` is that of gpu/kernels/fold.h.
+  void add_launch(Device& device, DeviceQueue& queue, KernelHandle kernel, KernelHandle fold, const LaunchShape& shape,
+                  std::vector<KernelArgument>& arguments);
+
+  /// On the CPU, gives each of `threads` threads a Record to add to.
+  void prepare_threads(int threads);
+  [[nodiscard]] void* thread_record(int thread);
+
   /// Waits for the queue, writes the Record, and starts afresh.
   void take_result(DeviceQueue& queue, void* record);
 
@@ -40,6 +49,7 @@ class LocalReduction {
   Buffer on_host_;
   unsigned filled_totals_ = 0;
   std::vector<std::byte> next_record_;
+  std::vector<KernelArgument> arguments_;
 };
 
 }  // namespace parterre::detail

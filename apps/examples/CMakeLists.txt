@@ -13,8 +13,10 @@ foreach(file IN LISTS examples)
   parterre_warnings(${name})
 endforeach()
 
-# Source kernels need no device compiler.
-add_executable(jacobi_kernel jacobi_kernel.cpp)
-target_link_libraries(jacobi_kernel PRIVATE Parterre::parterre)
-parterre_warnings(jacobi_kernel)
+# Stencils and source kernels need no device compiler.
+foreach(name heat_stencil jacobi_kernel)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE Parterre::parterre)
+  parterre_warnings(${name})
+endforeach()
 configure_file(jacobi.kernel "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/jacobi.kernel" COPYONLY)

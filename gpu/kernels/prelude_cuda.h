@@ -1,7 +1,8 @@
 // Maps the kernels' subset of C to CUDA and HIP. A build ahead of time has its own PT_ENTRY, integers and hints.
 
 #if !defined(PT_ENTRY)
-#define PT_ENTRY extern "C" __global__ __launch_bounds__(pt_block_size)
+#define PT_ENTRY_OF(threads) extern "C" __global__ __launch_bounds__(threads)
+#define PT_ENTRY PT_ENTRY_OF(pt_block_size)
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 typedef long long pt_long;
@@ -13,6 +14,7 @@ typedef unsigned long long pt_ulong;
 #define PT_ATOMIC_ADD atomicAdd
 #define PT_ATOMIC_OR atomicOr
 #define PT_GLOBAL
+#define PT_RESTRICT __restrict__
 #define PT_SHARED __shared__
 #define PT_SYNC_BLOCK __syncthreads()
 #define PT_THREAD_NUMBER threadIdx.x
@@ -26,6 +28,21 @@ typedef unsigned long long pt_ulong;
 #define PT_BY_VALUE const __grid_constant__
 #else
 #define PT_BY_VALUE const
+#endif
+
+#if defined(__HIP__)
+#define PT_FROM_LOWER_LANE __shfl_up
+#define PT_FROM_HIGHER_LANE __shfl_down
+#else
+#define PT_FROM_LOWER_LANE(value, lanes) __shfl_up_sync(~0U, value, lanes)
+#define PT_FROM_HIGHER_LANE(value, lanes) __shfl_down_sync(~0U, value, lanes)
+#endif
+
+// Leaves the caches to what is read again.
+#if defined(__CUDA_ARCH__)
+#define PT_LOAD_ONCE __ldcs
+#else
+#define PT_LOAD_ONCE(address) (*(address))
 #endif
 
 // Clang keeps an array of vectors in registers, but not an array of structs.

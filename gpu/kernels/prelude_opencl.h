@@ -9,13 +9,16 @@
 typedef long pt_long;
 typedef unsigned long pt_ulong;
 
-#define PT_ENTRY __kernel __attribute__((reqd_work_group_size(pt_block_size, 1, 1)))
+#define PT_ENTRY_OF(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1)))
+#define PT_ENTRY PT_ENTRY_OF(pt_block_size)
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 #define PT_DEVICE static inline __attribute__((always_inline))
 #define PT_ATOMIC_ADD atomic_add
 #define PT_ATOMIC_OR atomic_or
 #define PT_GLOBAL __global
+#define PT_RESTRICT restrict
+#define PT_LOAD_ONCE(address) (*(address))
 #define PT_SHARED __local
 #define PT_SYNC_BLOCK barrier(CLK_LOCAL_MEM_FENCE)
 #define PT_THREAD_NUMBER ((pt_long)get_local_id(0))

@@ -1,23 +1,9 @@
-// Reduces the cells of a region, whose destination side gives their positions. The text before this defines the types
-// pt_cell and pt_value, the count pt_exact_sums, and the functions pt_add(value, cell, position, exact) and
-// pt_combine(value, value, exact). The order of combining depends on the launch alone.
-
-#define PT_STRIPE (stripes + PT_BLOCK_NUMBER % pt_exact_stripes * pt_exact_sums)
+// Reduces the cells of a region, whose destination side gives their positions. The text before this defines the type
+// pt_cell and the function pt_add(value, cell, position, exact), and ends with fold.h.
 
 #define PT_EACH_CELL \
   PT_UNROLL          \
   for (int k = 0; k < pt_cells_per_thread; ++k)
-
-// Combines every thread's `value`. A macro, because OpenCL allows shared memory only in a kernel's own scope.
-#define PT_STORE_BLOCK_TOTAL(total)                                                                     \
-  PT_SHARED pt_value totals[pt_block_size];                                                             \
-  const int thread = PT_THREAD_NUMBER;                                                                  \
-  totals[thread] = value;                                                                               \
-  for (int reach = pt_block_size / 2; reach > 0; reach /= 2) {                                          \
-    PT_SYNC_BLOCK;                                                                                      \
-    if (thread < reach) totals[thread] = pt_combine(totals[thread], totals[thread + reach], PT_STRIPE); \
-  }                                                                                                     \
-  if (thread == 0) (total) = totals[0];
 
 // Joins the cells that lie `apart` positions apart, from the one at `position` on. All loads come first, so that they
 // are in flight together.
@@ -73,13 +59,4 @@ PT_ENTRY void pt_reduce_cells(PT_BY_VALUE pt_region region, PT_BY_VALUE pt_tilin
                   lanes * region.to_strides[0])
   }
   PT_STORE_BLOCK_TOTAL(partials[PT_BLOCK_NUMBER])
-}
-
-// One block. If `filled`, the total holds a value already.
-PT_ENTRY void pt_fold_partials(PT_GLOBAL const pt_value* partials, pt_long count, PT_BY_VALUE pt_value identity,
-                               PT_GLOBAL pt_value* total, unsigned int filled, PT_GLOBAL pt_exact_total* stripes) {
-  pt_value value = identity;
-  if (filled != 0 && PT_THREAD_NUMBER == 0) value = *total;
-  for (pt_long k = PT_THREAD_NUMBER; k < count; k += pt_block_size) value = pt_combine(value, partials[k], PT_STRIPE);
-  PT_STORE_BLOCK_TOTAL(*total)
 }

@@ -8,7 +8,21 @@
 
 namespace parterre {
 
+/// The base of every value that a stencil's kernel reads or computes. Argument-dependent lookup finds its operators and
+/// functions.
+struct StencilValue {};
+
+namespace detail {
+
 template <class T>
+concept Traced = std::is_base_of_v<StencilValue, T>;
+
+template <class T>
+concept Untraced = !Traced<T>;
+
+}  // namespace detail
+
+template <detail::Untraced T>
 PT_KERNEL PT_INLINE T abs(T value) {
   if constexpr (std::is_floating_point_v<T>) {
     return std::fabs(value);
@@ -20,7 +34,7 @@ PT_KERNEL PT_INLINE T abs(T value) {
 }
 
 /// The smaller value. A NaN wins over any number, and -0 is below +0.
-template <class T>
+template <detail::Untraced T>
 PT_KERNEL PT_INLINE T min(T a, T b) {
   if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
     // The two choices differ only for a NaN or for zeros of opposite sign, where merging their bits gives the NaN or
@@ -43,7 +57,7 @@ PT_KERNEL PT_INLINE T min(T a, T b) {
 }
 
 /// The larger value. A NaN wins over any number, and +0 is above -0.
-template <class T>
+template <detail::Untraced T>
 PT_KERNEL PT_INLINE T max(T a, T b) {
   if constexpr (std::is_floating_point_v<T>) {
     return -parterre::min(-a, -b);

@@ -4,6 +4,7 @@
 #include <parterre/core/array.hpp>
 #include <parterre/core/array_argument.hpp>
 #include <parterre/core/collectives.hpp>
+#include <parterre/core/files.hpp>
 #include <parterre/core/forall.hpp>
 #include <parterre/core/gmove.hpp>
 #include <parterre/core/intrinsics.hpp>
@@ -11,6 +12,7 @@
 #include <parterre/core/reduce.hpp>
 #include <parterre/core/reflect.hpp>
 #include <parterre/core/runtime.hpp>
+#include <parterre/core/stencil.hpp>
 #include <parterre/core/template.hpp>
 #include <parterre/error.hpp>
 #include <parterre/gpu/accelerator.hpp>

@@ -38,6 +38,20 @@ struct alignas(16) double2 {
 inline void __syncthreads() { simulated::block_barrier(); }
 inline long long clock64() { return ++simulated::clock; }
 
+template <class T>
+T __shfl_down_sync(unsigned /*mask*/, T value, int lanes) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, &value, sizeof value);
+  word = simulated::shuffle_down(word, lanes);
+  std::memcpy(&value, &word, sizeof value);
+  return value;
+}
+
+template <class T>
+T __shfl_up_sync(unsigned mask, T value, int lanes) {
+  return __shfl_down_sync(mask, value, -lanes);
+}
+
 #define SIMULATED_ATOMIC(name, updated)                                                   \
   template <class T>                                                                      \
   T name(T* word, T value) {                                                              \

@@ -78,7 +78,8 @@ std::uint64_t shuffle_down(std::uint64_t word, int lanes) {
   auto& words = shuffled_words.at(shuffles_done.at(thread)++ % 2);
   words.at(thread) = word;
   warp_barrier(~std::uint64_t{0});
-  return static_cast<int>(thread % warp_size) + lanes < warp_size ? words.at(thread + lanes) : word;
+  const int source = static_cast<int>(thread % warp_size) + lanes;
+  return source >= 0 && source < warp_size ? words.at(thread + lanes) : word;
 }
 
 }  // namespace simulated

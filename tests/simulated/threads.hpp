@@ -25,7 +25,7 @@ void run_grid(const parterre::LaunchShape& shape, const std::function<void()>& t
 void block_barrier();
 void warp_barrier(std::uint64_t lanes);
 
-/// The word of the lane that is `lanes` higher, or the caller's own beyond the end of the warp.
+/// The word of the lane that is `lanes` higher, or lower if that is negative. Beyond the warp it is the caller's own.
 std::uint64_t shuffle_down(std::uint64_t word, int lanes);
 
 /// Stores `update(old)`. Fibers take turns only at barriers, so that is atomic.

@@ -1,0 +1,174 @@
+#include "core/stencil/host_sweeper.hpp"
+
+#include <cstring>
+
+#include "core/stencil/arithmetic.hpp"
+#include "gpu/numbers.hpp"
+
+namespace parterre::detail {
+namespace {
+
+// The values that are fed to a reduction wait in the cache, this many cells at a time.
+constexpr Index fed_cells = 4096;
+
+}  // namespace
+
+HostSweeper::HostSweeper(const Program& program, const Fusion* fusion)
+    : program_(&program),
+      fusion_(fusion),
+      targets_(program.arrays() + program.operators.size()),
+      fed_(program.operators.size()),
+      shift_(Dims<Index>::filled(program.dimensions(), 0)) {
+  const auto unrolled = [&](const Box& box) { return fusion == nullptr ? box : fusion->unrolled(box); };
+  for (const Stage& stage : program.stages) {
+    stages_.push_back(
+        {std::vector<std::vector<AssignmentCells>>(targets_.size()), unrolled(stage.extent), unrolled(stage.calm)});
+    for (std::size_t n = 0; n < stage.cells.size(); ++n) {
+      const int target = stage.graph.assignments[n].target;
+      auto& cells = stages_.back().assignments[target];
+      cells.push_back({unrolled(stage.cells[n].written), unrolled(stage.cells[n].computed)});
+      if (target < program.arrays() || fusion != nullptr) continue;
+      auto& buffers = fed_[target - program.arrays()];
+      buffers.resize(std::max(buffers.size(), cells.size() * fed_cells * sizeof(double)));
+      targets_[target].feed_stride = fed_cells;
+    }
+  }
+  for (int k = 0; k < program.arrays(); ++k) {
+    unruled_.push_back(fusion == nullptr ? Box::filled(program.dimensions(), unbounded) : fusion->unruled(k));
+    std::ranges::copy(program.fields[k].layout.acc, targets_[k].strides);
+  }
+}
+
+void HostSweeper::run(const Job& job, const Box& cells) {
+  storages_ = job.storages;
+  for (std::size_t k = 0; k < targets_.size(); ++k) targets_[k].assignments = stages_[job.stage].assignments[k].data();
+  if (job.record != nullptr) {
+    for_each_chunk(cells, fed_cells, [&](const Box& chunk) { run_and_fold(job, chunk); });
+  } else {
+    run_images(job, cells, 0);
+  }
+}
+
+/// Cuts the cells where they pass into another period.
+void HostSweeper::run_images(const Job& job, Box cells, int dimension) {
+  while (dimension < cells.size() && (fusion_ == nullptr || !fusion_->needs_images(dimension))) ++dimension;
+  if (dimension == cells.size()) return run_piece(job, meet(cells, stages_[job.stage].extent));
+  const Range whole = program_->whole[dimension];
+  const Range stored = cells[dimension];
+  for (Index shift = floor_div(stored.begin - whole.begin, whole.count()) * whole.count();
+       whole.begin + shift < stored.end; shift += whole.count()) {
+    shift_[dimension] = shift;
+    cells[dimension] = meet(shifted(stored, -shift), whole);
+    run_images(job, cells, dimension + 1);
+  }
+}
+
+void HostSweeper::run_and_fold(const Job& job, const Box& chunk) {
+  chunk_ = chunk;
+  for (std::size_t target = program_->arrays(); target < targets_.size(); ++target) {
+    Index stride = 1;
+    for (int d = chunk.size() - 1; d >= 0; stride *= chunk[d--].count()) targets_[target].strides[d] = stride;
+  }
+  run_piece(job, chunk);
+  for (int target = program_->arrays(); target < std::ssize(targets_); ++target) {
+    for (int feed = 0; feed < std::ssize(stages_[job.stage].assignments[target]); ++feed)
+      fold(job, target, feed, chunk);
+  }
+}
+
+/// The last three dimensions make a tile, for each index of the others.
+void HostSweeper::fold(const Job& job, int target, int feed, const Box& chunk) {
+  const Box written = clip(stages_[job.stage].assignments[target][feed].written, chunk);
+  if (is_empty(written)) return;
+  const int reduction = target - program_->arrays();
+  const Numbering global = program_->numbering();
+  const Index* const strides = targets_[target].strides;
+  const int outer = std::max(chunk.size() - 3, 0);
+  std::array<Range, 3> tile{{{0, 1}, {0, 1}, {0, 1}}};
+  StoredBlock block{};
+  Numbering numbering{global.origin};
+  for (int d = outer; d < chunk.size(); ++d) {
+    const int place = 3 - (chunk.size() - d);
+    tile.at(place) = shifted(written[d], -chunk[d].begin);
+    block.strides[place] = strides[d];
+    numbering.weights[place] = global.weights[d];
+    numbering.origin += global.weights[d] * chunk[d].begin;
+  }
+  const Dims<Index> extents = counts(written);
+  for_each_position({extents.begin(), extents.begin() + outer}, [&](const Dims<Index>& at) {
+    Numbering own = numbering;
+    Index first = feed * fed_cells;
+    for (int d = 0; d < outer; ++d) {
+      own.origin += global.weights[d] * written[d][at[d]];
+      first += (written[d][at[d]] - chunk[d].begin) * strides[d];
+    }
+    block.first = &fed_[reduction][first * traits_of(program_->operators[reduction].type).bytes];
+    const ErasedFeeds& feeds = job.run->stencil.feeds;
+    feeds.folds[reduction](block, tile.data(), feeds.reducer.reducer, own, job.record);
+  });
+}
+
+void HostSweeper::run_piece(const Job& job, const Box& cells) {
+  if (is_empty(cells)) return;
+  Box inner = meet(cells, stages_[job.stage].calm);
+  for (int k = 0; k < program_->arrays(); ++k) {
+    const auto& touched = program_->stages[job.stage].uses[k].touched;
+    for (int d = 0; touched && d < cells.size(); ++d) {
+      targets_[k].direct[d] = meet(shifted(program_->fields[k].stored[d], -shift_[d]), unruled_[k][d]);
+      inner[d] = meet(inner[d], shrunk(targets_[k].direct[d], (*touched)[d]));
+    }
+  }
+  const ErasedStage& kernel = job.run->stencil.stages[job.stage];
+  if (!is_empty(inner)) sweep(job, inner, job.record != nullptr ? kernel.sweep_inner_and_feed : kernel.sweep_inner);
+  for_each_slab(cells, inner, [&](const Box& slab) { sweep(job, slab, kernel.sweep_edge); });
+}
+
+void HostSweeper::sweep(const Job& job, const Box& cells, SweepFunction function) {
+  Dims<Index> first;
+  for (int d = 0; d < cells.size(); ++d) first.push_back(cells[d].begin + shift_[d]);
+  for (int k = 0; k < program_->arrays(); ++k) {
+    const Field& field = program_->fields[k];
+    targets_[k].storage = storages_[k];
+    targets_[k].first = field.offset(first);
+  }
+  for (std::size_t k = program_->arrays(); k < targets_.size() && job.record != nullptr; ++k) {
+    targets_[k].storage = fed_[k - program_->arrays()].data();
+    targets_[k].first = 0;
+    for (int d = 0; d < cells.size(); ++d)
+      targets_[k].first += (cells[d].begin - chunk_[d].begin) * targets_[k].strides[d];
+  }
+  function(job.run->stencil.stages[job.stage].kernel,
+           {cells, job.run->first_step + job.step, targets_.data(), job.record != nullptr, &read_beyond, this});
+}
+
+/// Dimensions are extended first to last, so a cell is traced back last to first. What is not stored feeds only
+/// assignments that are dropped.
+void HostSweeper::read_beyond(const Sweep& sweep, int array, const Index* cell, const Index* offsets, void* value) {
+  const auto& self = *static_cast<const HostSweeper*>(sweep.context);
+  const Field& field = self.program_->fields[array];
+  const auto give = [&](std::uint64_t bits) { std::memcpy(value, &bits, field.layout.element_bytes); };
+  Index offset = field.layout.lead;
+  bool is_negated = false;
+  bool is_stored = true;
+  for (int d = sweep.cells.size() - 1; d >= 0; --d) {
+    Index index = cell[d] + offsets[d];
+    const Range& inside = self.unruled_[array][d];
+    if (index < inside.begin || index >= inside.end) {
+      const bool is_low = index < inside.begin;
+      const BorderRule& rule = is_low ? field.rules[d].low : field.rules[d].high;
+      if (!rule.reflects()) return give(is_negated ? rule.negated_value : rule.value);
+      index = is_low ? inside.begin + rule.image(inside.begin - index)
+                     : inside.end - 1 - rule.image(index - inside.end + 1);
+      is_negated = is_negated != is_odd(rule.kind);
+    }
+    index += self.shift_[d];
+    is_stored = is_stored && index >= field.stored[d].begin && index < field.stored[d].end;
+    offset += is_stored ? (index - field.layout.gtol[d]) * field.layout.acc[d] : 0;
+  }
+  if (!is_stored) return;
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, self.storages_[array] + offset * field.layout.element_bytes, field.layout.element_bytes);
+  give(is_negated ? negated_bits(field.type, bits) : bits);
+}
+
+}  // namespace parterre::detail

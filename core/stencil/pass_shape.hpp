@@ -1,0 +1,76 @@
+// How a block of threads covers a tile of a fused pass, and what that costs.
+#pragma once
+
+#include <set>
+
+#include "core/stencil/pipeline.hpp"
+
+namespace parterre::detail {
+
+/// What the choice of a shape depends on.
+struct PassLimits {
+  int warp_size;
+  int max_threads;
+  Index shared_bytes;
+  bool has_shuffles;
+};
+
+PassLimits pass_limits(const DeviceInfo& device);
+
+/// A block has `warps` rows of `lanes` threads, and a thread `rows` rows of `width` neighbouring cells. A row runs
+/// along the last dimension; in two dimensions there is one.
+struct PassShape {
+  int lanes;
+  int warps;
+  int width;
+  int rows;
+
+  [[nodiscard]] int threads() const { return lanes * warps; }
+};
+
+/// A cell of some thread, as another thread finds it.
+struct ThreadCell {
+  Index age;
+  int row;
+  int column;
+
+  auto operator<=>(const ThreadCell&) const = default;
+};
+
+/// A pipeline in a shape.
+struct PassLayout {
+  PassLayout(const Program& program, const Pipeline& pipeline, const PassShape& given, const PassLimits& limits);
+
+  /// Whether it stores any cell, and its shared memory fits.
+  [[nodiscard]] bool is_possible(const PassLimits& limits) const;
+  /// How many blocks a multiprocessor holds, at a guess.
+  [[nodiscard]] Index resident_blocks() const;
+
+  PassShape shape;
+  // In each dimension but the first: the tile's cells, how many of them come before those that it stores, and those.
+  Dims<Index> tile;
+  Dims<Index> lead;
+  Dims<Index> core;
+  /// Cells that one load or store may move. The lead and the core of a row are multiples of it.
+  int vector = 1;
+  /// For each version, what each thread puts in shared memory.
+  std::vector<std::set<ThreadCell>> published;
+  /// How many threads further on or back the furthest reader is.
+  Index padding = 0;
+  Index shared_bytes = 0;
+  /// With two copies of the shared memory, an iteration needs one barrier instead of two.
+  bool alternates = false;
+  /// Of 32 bits, at a guess.
+  Index registers = 0;
+};
+
+/// In bytes of memory traffic per cell and step, or what takes as long.
+double cost_of_single_steps(const Program& program);
+double cost_of_pass(const Program& program, const Pipeline& pipeline, const PassLayout& layout, int depth);
+
+/// The cheapest, or the one for a `tile` that is not empty. Only if `may_spill` can it need more registers than there
+/// are.
+std::optional<PassShape> choose_shape(const Program& program, const Pipeline& pipeline, int depth,
+                                      const PassLimits& limits, std::span<const Index> tile, bool may_spill);
+
+}  // namespace parterre::detail

@@ -1,0 +1,115 @@
+// A traced stencil together with its arrays and options: what each stage reads, writes and reaches, and where. It holds
+// no array, and serves all that are laid out alike.
+#pragma once
+
+#include "core/stencil/boxes.hpp"
+#include "core/stencil/graph.hpp"
+#include "templates/halo_plan.hpp"
+#include "templates/layout.hpp"
+
+namespace parterre::detail {
+
+/// What a read beyond one end of an array gives.
+struct BorderRule {
+  BoundaryKind kind = BoundaryKind::none;
+  // Of a fixed one.
+  std::uint64_t value = 0;
+  std::uint64_t negated_value = 0;
+
+  /// Whether it shows other cells near the same end.
+  [[nodiscard]] bool reflects() const { return kind > BoundaryKind::fixed; }
+  /// How far inside, from the last cell, the cell lies that one `distance` beyond it shows. For one that reflects.
+  [[nodiscard]] Index image(Index distance) const {
+    if (kind == BoundaryKind::nearest) return 0;
+    return kind == BoundaryKind::even_cell || kind == BoundaryKind::odd_cell ? distance : distance - 1;
+  }
+};
+
+/// An array argument.
+struct Field {
+  Number type;
+  Box bounds;
+  SideWidths shadow;
+  Dims<Sides<BorderRule>> rules{};
+  /// Arrays that trade storage have one family, which is the first of them.
+  int family = 0;
+  bool is_probed = false;
+  // On this rank.
+  Layout layout{};
+  Box stored{};
+
+  /// Of a cell within the storage, in elements.
+  [[nodiscard]] Index offset(const Dims<Index>& cell) const;
+};
+
+/// What one stage does with one array.
+struct Use {
+  /// Whether an assignment depends on what the array held before the stage.
+  bool is_read = false;
+  bool is_written = false;
+  /// Of the reads that assignments depend on.
+  SideWidths reach;
+  /// Of all reads, which the CPU may carry out. Absent if there are none.
+  std::optional<SideWidths> touched{};
+  /// What must be filled before the stage.
+  Halo halo{};
+};
+
+struct Stage {
+  StageGraph graph;
+  /// For each assignment.
+  std::vector<AssignmentCells> cells{};
+  /// For each array.
+  std::vector<Use> uses{};
+  /// Afterwards array k has the storage that array order[k] had.
+  std::vector<int> order{};
+  /// Holds all written cells.
+  Box extent{};
+  /// Where every assignment is computed.
+  Box calm{};
+};
+
+struct Program {
+  std::vector<Field> fields;
+  std::vector<Stage> stages;
+  std::vector<BuiltinOperator> operators;
+  /// Of the trace.
+  int parameters = 0;
+  int tables = 0;
+  /// Into how many parts each dimension is cut.
+  Dims<Index> parts;
+  /// Holds every array.
+  Box whole;
+  /// This rank's share of it.
+  Box owned;
+
+  [[nodiscard]] int dimensions() const { return whole.size(); }
+  [[nodiscard]] int arrays() const { return static_cast<int>(fields.size()); }
+  [[nodiscard]] bool is_split(int dimension) const { return parts[dimension] > 1; }
+  /// The same on all ranks.
+  [[nodiscard]] Index typical_share(int dimension) const {
+    return ceil_div(whole[dimension].count(), parts[dimension]);
+  }
+  /// Counts through `whole`.
+  [[nodiscard]] Numbering numbering() const;
+};
+
+/// Throws on every mistake in the kernel, the arrays and the options, alike on all ranks.
+Program analyse(const Trace& trace, const ErasedStencil& stencil, const StencilOptions& options);
+
+/// Calls `swap(one, other)` so that entry k ends up with what entry order[k] held.
+template <class Swap>
+void for_each_swap(const std::vector<int>& order, const Swap& swap) {
+  for (int k = 0; k < std::ssize(order); ++k) {
+    int source = order[k];
+    while (source < k) source = order[source];
+    swap(k, source);
+  }
+}
+
+template <class T>
+void reorder(std::vector<T>& entries, const std::vector<int>& order) {
+  for_each_swap(order, [&](int one, int other) { std::swap(entries[one], entries[other]); });
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,68 @@
+// What generated stencils call. The text before this defines pt_at, the type of a coordinate.
+
+#define PT_LEAST(a, b) ((a) < (b) ? (a) : (b))
+
+// As pt::min and pt::max: a NaN wins, and -0 is below +0.
+#define PT_MIN(a, b) (((a) != (a)) | ((a) < (b)) | (((a) == (b)) & (signbit(a) != 0)) ? (a) : (b))
+#define PT_MAX(a, b) (((a) != (a)) | ((b) < (a)) | (((a) == (b)) & (signbit(b) != 0)) ? (a) : (b))
+
+#define PT_REINTERPRET(name, To, From) \
+  PT_DEVICE To name(From given) {      \
+    union {                            \
+      From from;                       \
+      To to;                           \
+    } same;                            \
+    same.from = given;                 \
+    return same.to;                    \
+  }
+PT_REINTERPRET(pt_float_of, float, unsigned int)
+PT_REINTERPRET(pt_bits_of_float, unsigned int, float)
+#if defined(PT_HAS_DOUBLES)
+PT_REINTERPRET(pt_double_of, double, pt_ulong)
+PT_REINTERPRET(pt_bits_of_double, pt_ulong, double)
+#endif
+
+// The coordinate in [begin, end) of which `at` is a periodic image.
+PT_DEVICE pt_at pt_wrap(pt_at at, pt_at begin, pt_at end) {
+  const pt_at rest = (at - begin) % (end - begin);
+  return rest < 0 ? end + rest : begin + rest;
+}
+
+// A list of probes is as in probe.h. Whether one of its boxes meets the given one; in two dimensions, the second range
+// is given twice.
+PT_DEVICE int pt_meets_probes(PT_GLOBAL const pt_long* list, int dimensions, pt_long begin0, pt_long end0,
+                              pt_long begin1, pt_long end1, pt_long begin2, pt_long end2) {
+  int meets = 0;
+  PT_NO_UNROLL
+  for (pt_long k = 0; k < list[1]; ++k) {
+    PT_GLOBAL const pt_long* box = list + 2 + 2 * list[0] + 2 * k * dimensions;
+    PT_GLOBAL const pt_long* last = box + 2 * (pt_long)(dimensions - 1);
+    meets |= (int)(box[0] < end0 && begin0 < box[1] && box[2] < end1 && begin1 < box[3] && last[0] < end2 &&
+                   begin2 < last[1]);
+  }
+  return meets;
+}
+
+// The first entry whose offset is at least `offset`.
+PT_DEVICE pt_long pt_first_probe(PT_GLOBAL const pt_long* list, pt_long offset) {
+  pt_long low = 0;
+  PT_NO_UNROLL
+  for (pt_long high = list[0]; low < high;) {
+    const pt_long middle = (low + high) / 2;
+    if (list[2 + 2 * middle] < offset) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+// Stores a value in the column of each probe at an offset.
+#define PT_RECORD(list, offset, row, value)                                                               \
+  {                                                                                                       \
+    PT_NO_UNROLL                                                                                          \
+    for (pt_long k = pt_first_probe(list, offset); k < (list)[0] && (list)[2 + 2 * k] == (offset); ++k) { \
+      (row)[(list)[3 + 2 * k]] = (value);                                                                 \
+    }                                                                                                     \
+  }

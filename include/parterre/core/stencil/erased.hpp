@@ -1,0 +1,173 @@
+// A call of a stencil with its types erased, so that compiled code can plan and run it.
+#pragma once
+
+#include <array>
+#include <parterre/core/array.hpp>
+#include <parterre/core/stencil/options.hpp>
+#include <parterre/core/stencil/sweeps.hpp>
+#include <parterre/core/stencil/tracing.hpp>
+#include <parterre/gpu/erased_loop.hpp>
+#include <span>
+
+namespace parterre::detail {
+
+struct ErasedStage {
+  const void* kernel;
+  void (*trace)(const void* kernel);
+  SweepFunction sweep_inner;
+  SweepFunction sweep_inner_and_feed;
+  SweepFunction sweep_edge;
+};
+
+/// Joins a tile of stored values to one operator's part of a Record.
+using FoldFunction = void (*)(const StoredBlock& values, const Range* tile, const void* reducer,
+                              const Numbering& numbering, void* record);
+
+/// All operators of a stencil, as one tuple.
+struct ErasedFeeds {
+  ErasedReducer reducer{};
+  std::span<const BuiltinOperator> operators{};
+  std::span<const FoldFunction> folds{};
+};
+
+struct StencilArray {
+  ArrayState* state;
+  bool is_const;
+};
+
+struct ErasedStencil {
+  std::span<const ErasedStage> stages;
+  std::span<const StencilArray> arrays;
+  ErasedFeeds feeds{};
+};
+
+/// Writes the Record of the reductions, if there are any. Their locations count through the box that it returns.
+Box run_stencil(const ErasedStencil& stencil, const StencilOptions& options, void* record);
+StencilPlan explain_stencil(const ErasedStencil& stencil, const StencilOptions& options);
+void tabulate(const ErasedStage& stage, const std::shared_ptr<ArrayState>& array);
+
+template <class Signature, class Kernel>
+ErasedStage erase_stage(const Kernel& kernel) {
+#if defined(__FAST_MATH__)
+  static_assert(never<Kernel>,
+                "a stencil needs each operation rounded as written: build this file without -ffast-math");
+#endif
+  return {&kernel, &trace_kernel<Signature, Kernel>, widest_sweep<Sweeper<InnerAccess, Signature, false>, Kernel>(),
+          widest_sweep<Sweeper<InnerAccess, Signature, (Signature::reductions > 0)>, Kernel>(),
+          &run_sweep<Sweeper<EdgeAccess, Signature, true>, Kernel>};
+}
+
+template <class... Kernels>
+struct Stages {
+  std::tuple<Kernels...> kernels;
+};
+
+template <class Signature, class Kernel>
+std::array<ErasedStage, 1> erase_stages(const Kernel& kernel) {
+  return {{erase_stage<Signature>(kernel)}};
+}
+
+template <class Signature, class... Kernels>
+std::array<ErasedStage, sizeof...(Kernels)> erase_stages(const Stages<Kernels...>& stages) {
+  return std::apply(
+      [](const auto&... each) {
+        return std::array<ErasedStage, sizeof...(Kernels)>{{erase_stage<Signature>(each)...}};
+      },
+      stages.kernels);
+}
+
+template <std::size_t I, class... Ops>
+void fold_fed(const StoredBlock& values, const Range* tile, const void* reducer, const Numbering& numbering,
+              void* record) {
+  using Op = std::tuple_element_t<I, std::tuple<Ops...>>;
+  using Several = Reducer<std::tuple<Ops...>>;
+  auto& whole = *static_cast<Record<Several>*>(record);
+  Record<Reducer<Op>> own{slot<I>(whole.value)};
+  const StoredRows<typename FedType<Op>::type> rows{values};
+  reduce_tile<3, Reducer<Op>, decltype(rows)>(&rows, tile, &slot<I>(static_cast<const Several*>(reducer)->each),
+                                              numbering, &own);
+  slot<I>(whole.value) = own.value;
+  if constexpr (Reducer<Op>::exact_sums > 0)
+    merge_exact(whole.exact()[Several::template exact_before<I>], *own.exact());
+}
+
+template <class Positions, class... Ops>
+struct Folds;
+
+template <std::size_t... I, class... Ops>
+struct Folds<std::index_sequence<I...>, Ops...> {
+  static constexpr std::array<FoldFunction, sizeof...(I)> each{{&fold_fed<I, Ops...>...}};
+};
+
+template <class... Ops>
+ErasedFeeds erase_feeds(const Reducing<std::tuple<Ops...>>& reducing) {
+  static_assert(
+      (Builtin<Ops>::template accepts<double> && ...),
+      "a stencil feeds Parterre's operators on real numbers, or yours if it has a static member `expression`");
+  return {reducing.erased(), builtin_operators<std::tuple<Ops...>>,
+          Folds<std::index_sequence_for<Ops...>, Ops...>::each};
+}
+
+template <class Given>
+struct ElementsOf {
+  static_assert(never<Given>, "a stencil takes std::tie(...) of whole Arrays; its option `section` cuts them");
+};
+
+template <class T, int N>
+struct ElementsOf<Array<T, N>> {
+  static_assert(is_real_number<T>, "a stencil's arrays hold integers, bool, float or double");
+  using Type = T;
+  static constexpr int dimensions = N;
+};
+
+template <class T, int N>
+struct ElementsOf<const Array<T, N>> : ElementsOf<Array<T, N>> {
+  using Type = const T;
+};
+
+/// Holds what an ErasedStencil points to, apart from the kernel.
+template <class Kernel, class Arrays, class... Fed>
+class StencilCall;
+
+template <class Kernel, class... Arrays, class... Fed>
+class StencilCall<Kernel, std::tuple<Arrays&...>, Fed...> {
+ public:
+  static constexpr int dimensions = std::max({ElementsOf<Arrays>::dimensions...});
+  static_assert(((ElementsOf<Arrays>::dimensions == dimensions) && ...),
+                "a stencil's arrays must all have the same number of dimensions");
+
+  StencilCall(const Kernel& kernel, const std::tuple<Arrays&...>& arrays)
+      : stages_(erase_stages<Own>(kernel)), arrays_(std::apply(erase_arrays, arrays)) {}
+
+  [[nodiscard]] ErasedStencil erased(const ErasedFeeds& feeds = {}) const { return {stages_, arrays_, feeds}; }
+
+ private:
+  using Own = Signature<dimensions, Types<typename ElementsOf<Arrays>::Type...>, Types<Fed...>>;
+
+  static std::array<StencilArray, sizeof...(Arrays)> erase_arrays(Arrays&... arrays) {
+    return {{{state_of(arrays).get(), std::is_const_v<Arrays>}...}};
+  }
+
+  decltype(erase_stages<Own>(std::declval<const Kernel&>())) stages_;
+  std::array<StencilArray, sizeof...(Arrays)> arrays_;
+};
+
+template <class Op>
+concept StencilOperator = !std::is_same_v<Op, StencilOptions>;
+
+template <class Function, int... D>
+struct Tabulation {
+  template <class Out>
+  PT_INLINE void operator()(const Out& out) const {
+    out(0 * D...) = function(out.index(D)...);
+  }
+
+  Function function;
+};
+
+template <class Function, int... D>
+Tabulation<Function, D...> tabulation(const Function& function, std::integer_sequence<int, D...> /*dimensions*/) {
+  return {function};
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,142 @@
+// What a stencil can compute, and what each operation gives. None traps, whatever its operands, because both arms of a
+// choice are computed, and so are cells whose results are dropped.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <parterre/math.hpp>
+#include <type_traits>
+
+// The functions of <cmath> that have the same name in CUDA, HIP and OpenCL C.
+// clang-format off
+#define PT_UNARY_FUNCTIONS(X)                                                                                     \
+  X(sqrt) X(cbrt) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos)   \
+  X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc) X(floor) X(ceil) X(trunc) X(round)
+#define PT_BINARY_FUNCTIONS(X) X(pow) X(atan2) X(hypot) X(fmod) X(copysign)
+// clang-format on
+
+namespace parterre::detail {
+
+#define PT_ENUMERATOR(name) name,
+enum class Operation : std::uint8_t {
+  parameter,
+  constant,
+  read,
+  index,
+  step,
+  lookup,
+  convert,
+  reinterpret,
+  where,
+  // From here on, all operands have one type.
+  negate,
+  abs,
+  add,
+  subtract,
+  multiply,
+  divide,
+  min,
+  max,
+  less,
+  less_equal,
+  equal,
+  not_equal,
+  // Of integers.
+  remainder,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
+  // Of floating-point numbers.
+  PT_UNARY_FUNCTIONS(PT_ENUMERATOR) PT_BINARY_FUNCTIONS(PT_ENUMERATOR) fma
+};
+#undef PT_ENUMERATOR
+
+/// Integers wrap around.
+template <class T>
+using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<decltype(T{} + 0)>,
+                                             std::type_identity<T>>::type;
+
+/// Keeps a product from being fused with a sum, also in a helper function that is not inlined.
+template <class T>
+PT_INLINE T rounded(T product) {
+#if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__)
+  if constexpr (std::is_floating_point_v<T>) return __builtin_assoc_barrier(product);
+#endif
+  return product;
+}
+
+template <Operation Op, class T>
+PT_INLINE T compute_function(T a, T b, T c) {
+#define PT_CALL_UNARY(name) \
+  if constexpr (Op == Operation::name) return std::name(a);
+#define PT_CALL_BINARY(name) \
+  if constexpr (Op == Operation::name) return std::name(a, b);
+  PT_UNARY_FUNCTIONS(PT_CALL_UNARY)
+  PT_BINARY_FUNCTIONS(PT_CALL_BINARY)
+#undef PT_CALL_UNARY
+#undef PT_CALL_BINARY
+  if constexpr (Op == Operation::fma) return std::fma(a, b, c);
+}
+
+template <Operation Op, class T>
+PT_INLINE T compute_on_integers(T a, T b) {
+  using enum Operation;
+  if constexpr (Op == bit_and) {
+    return a & b;
+  } else if constexpr (Op == bit_or) {
+    return a | b;
+  } else if constexpr (Op == bit_xor) {
+    return a ^ b;
+  } else if constexpr (Op == shift_left) {
+    return static_cast<T>(static_cast<Wrapping<T>>(a) << (b & T{8 * sizeof(T) - 1}));
+  } else if constexpr (Op == shift_right) {
+    return a >> (b & T{8 * sizeof(T) - 1});
+  } else {
+    if (b == 0) return 0;
+    if (std::is_signed_v<T> && b == static_cast<T>(-1))
+      return Op == divide ? static_cast<T>(0 - static_cast<Wrapping<T>>(a)) : 0;
+    return Op == divide ? a / b : a % b;
+  }
+}
+
+template <Operation Op, class T>
+PT_INLINE bool compare(T a, T b) {
+  if constexpr (Op == Operation::less || Op == Operation::less_equal) {
+    return Op == Operation::less ? a < b : a <= b;
+  } else {
+    return Op == Operation::equal ? a == b : a != b;
+  }
+}
+
+/// For operands that C++ has promoted. Those that the operation does not take are ignored.
+template <Operation Op, class T>
+PT_INLINE auto compute(T a, T b = {}, T c = {}) {
+#if defined(__clang__)
+#pragma clang fp contract(off)
+#endif
+  if constexpr (Op >= Operation::sqrt) {
+    return compute_function<Op>(a, b, c);
+  } else if constexpr (Op >= Operation::remainder || (Op == Operation::divide && std::is_integral_v<T>)) {
+    return compute_on_integers<Op>(a, b);
+  } else if constexpr (Op >= Operation::less) {
+    return compare<Op>(a, b);
+  } else if constexpr (Op == Operation::min || Op == Operation::max) {
+    return Op == Operation::min ? parterre::min(a, b) : parterre::max(a, b);
+  } else if constexpr (Op == Operation::divide) {
+    return a / b;
+  } else if constexpr (Op == Operation::multiply) {
+    return rounded(static_cast<T>(static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b)));
+  } else if constexpr (Op == Operation::subtract) {
+    return static_cast<T>(static_cast<Wrapping<T>>(a) - static_cast<Wrapping<T>>(b));
+  } else if constexpr (Op == Operation::add) {
+    return static_cast<T>(static_cast<Wrapping<T>>(a) + static_cast<Wrapping<T>>(b));
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return Op == Operation::negate ? -a : std::fabs(a);
+  } else {
+    return Op == Operation::negate || compare<Operation::less>(a, T{0}) ? compute<Operation::subtract>(T{0}, a) : a;
+  }
+}
+
+}  // namespace parterre::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <parterre/core/section.hpp>
+#include <parterre/core/stencil/probes.hpp>
+#include <string>
+#include <vector>
+
+namespace parterre {
+
+/// What an assignment does when a read that its value depends on falls outside the array.
+enum class Border : std::uint8_t {
+  boundary,  ///< The read follows that array's own boundary; a side with none acts as skip.
+  skip,      ///< The write is dropped.
+  dst_zero,  ///< Zero is written.
+  src_zero,  ///< The read gives zero.
+  wrap,      ///< The index wraps around.
+};
+
+namespace detail {
+
+/// The indices of a Section of any number of dimensions. It has none if no section was given.
+struct AnySection {
+  AnySection() = default;
+
+  template <int N>
+  AnySection(const Section<N>& section) {
+    for (int d = 0; d < N; ++d) box.push_back(section.range(d));
+  }
+
+  Box box;
+};
+
+}  // namespace detail
+
+/// The same on every rank. Those from `fuse` on never change a result.
+struct StencilOptions {
+  Index steps = 1;
+  Border border = Border::boundary;
+  /// Cuts every assignment to these indices, such as `grid.section({1, 9}, pt::all)`.
+  detail::AnySection section{};
+  /// What pt::step() gives in the first step.
+  Index first_step = 0;
+  /// Probes of any of the arrays.
+  std::vector<detail::AnyProbes> probes{};
+  /// Steps per pass over memory and per exchange, as far as shadows and the device allow; 0 chooses.
+  int fuse = 0;
+  /// A fused tile's extent in each dimension but the first; empty chooses. A GPU rounds it up to whole warps.
+  std::vector<Index> tile{};
+  /// False waits for each exchange before any cell is computed.
+  bool overlap = true;
+  /// Uses the slow reference interpreter, on a whole copy of every array on every rank.
+  bool reference = false;
+};
+
+/// How run_stencil runs a kernel.
+struct StencilPlan {
+  /// Steps per pass over memory and per exchange.
+  int depth = 1;
+  /// Such as `depth 2: limited by the shadow of array "u"; ...`.
+  std::string reason;
+  /// As the option; empty at depth 1.
+  std::vector<Index> tile;
+  /// The code that this rank generates for its device. Empty on the host, which runs the kernel itself.
+  std::string source;
+};
+
+}  // namespace parterre

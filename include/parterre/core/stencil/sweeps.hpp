@@ -1,0 +1,199 @@
+// Runs a kernel over a box of cells on the CPU. Threads, tiles and the order of the boxes are compiled code.
+#pragma once
+
+#include <parterre/core/stencil/arguments.hpp>
+#include <parterre/dims.hpp>
+#include <parterre/gpu/host_loops.hpp>
+
+namespace parterre::detail {
+
+/// Where one assignment acts, in global indices.
+struct AssignmentCells {
+  Box written;
+  /// The other written cells get zero. The steps are 1.
+  Box computed;
+};
+
+/// An array, or the buffers of a reduction.
+struct SweepTarget {
+  std::byte* storage = nullptr;
+  /// Of the first cell of the box, in elements.
+  Index first = 0;
+  Index strides[max_dimensions] = {};
+  /// From the buffer of one of a reduction's feeds to that of the next.
+  Index feed_stride = 0;
+  /// The global indices at which a read needs no more than its address.
+  Range direct[max_dimensions];
+  /// In the kernel's order.
+  const AssignmentCells* assignments = nullptr;
+};
+
+struct Sweep {
+  /// In global indices.
+  Box cells;
+  Index step = 0;
+  /// The arrays, then the reductions.
+  const SweepTarget* targets = nullptr;
+  bool feeds = false;
+  /// Gives a read that is not direct. `value` starts as zero.
+  void (*read_beyond)(const Sweep& sweep, int array, const Index* cell, const Index* offsets, void* value) = nullptr;
+  const void* context = nullptr;
+};
+
+/// What is known of the cell that is being computed.
+template <class Signature>
+struct Visit {
+  static constexpr int targets = Signature::arrays + Signature::reductions;
+
+  [[nodiscard]] PT_INLINE Index offset(const SweepTarget& target, const Point<Signature::dimensions>& shift) const {
+    return [&]<int... D>(std::integer_sequence<int, D...>) {
+      return (((position[D] + shift[D]) * target.strides[D]) + ... + (position[sizeof...(D)] + shift[sizeof...(D)]));
+    }(std::make_integer_sequence<int, Signature::dimensions - 1>{});
+  }
+
+  template <class T>
+  [[nodiscard]] PT_INLINE T& at(int target, const Point<Signature::dimensions>& shift, Index feed = 0) const {
+    const SweepTarget& field = fields[target];
+    return reinterpret_cast<T*>(field.storage)[field.first + offset(field, shift) + feed * field.feed_stride];
+  }
+
+  const Sweep* sweep;
+  const SweepTarget* fields;
+  Point<Signature::dimensions> index;
+  /// Counted from the first cell.
+  Point<Signature::dimensions> position;
+  int assignments_done[targets] = {};
+};
+
+/// For cells where every assignment is computed, and every read is direct.
+template <class T, class Signature, bool Feeds>
+struct InnerAccess {
+  using Mode = Computing;
+  using Offsets = Point<Signature::dimensions>;
+
+  [[nodiscard]] PT_INLINE T load(const Offsets& offsets) const { return visit->template at<T>(target, offsets); }
+  PT_INLINE void store(const Offsets& offsets, T value) const { visit->template at<T>(target, offsets) = value; }
+  [[nodiscard]] PT_INLINE Index index(int dimension) const { return visit->index[dimension]; }
+  PT_INLINE void feed(T value) const {
+    if constexpr (Feeds) visit->template at<T>(target, Offsets::filled(0), visit->assignments_done[target]++) = value;
+  }
+
+  Visit<Signature>* visit;
+  int target;
+};
+
+/// For all other cells. The graph has told which assignments reach outside, so values need not.
+template <class T, class Signature, bool>
+struct EdgeAccess {
+  using Mode = Computing;
+  using Offsets = Point<Signature::dimensions>;
+
+  [[nodiscard]] PT_INLINE T load(const Offsets& offsets) const {
+    bool is_direct = true;
+    for (int d = 0; d < Signature::dimensions; ++d)
+      is_direct &= holds(visit->fields[target].direct[d], index(d) + offsets[d]);
+    if (is_direct) return visit->template at<T>(target, offsets);
+    T value{};
+    const Offsets cell = visit->index;
+    const Offsets shift = offsets;
+    visit->sweep->read_beyond(*visit->sweep, target, cell.begin(), shift.begin(), &value);
+    return value;
+  }
+
+  PT_INLINE void store(const Offsets& /*offsets*/, T value) const {
+    const int number = visit->assignments_done[target]++;
+    const AssignmentCells& cells = visit->fields[target].assignments[number];
+    for (int d = 0; d < Signature::dimensions; ++d) {
+      const Range& written = cells.written[d];
+      if (!holds(written, index(d)) || (written.step > 1 && (index(d) - written.begin) % written.step != 0)) return;
+      if (!holds(cells.computed[d], index(d))) value = T{};
+    }
+    visit->template at<T>(target, Offsets::filled(0), number) = value;
+  }
+
+  [[nodiscard]] PT_INLINE Index index(int dimension) const { return visit->index[dimension]; }
+  PT_INLINE void feed(T value) const {
+    if (visit->sweep->feeds) store(Offsets::filled(0), value);
+  }
+
+  static PT_INLINE bool holds(const Range& range, Index at) { return range.begin <= at && at < range.end; }
+
+  Visit<Signature>* visit;
+  int target;
+};
+
+template <template <class, class, bool> class Access, class Signature, bool Feeds>
+struct Sweeper {
+  template <class T>
+  [[nodiscard]] PT_INLINE Access<T, Signature, Feeds> array(int position) const {
+    return {visit, position};
+  }
+  template <class T>
+  [[nodiscard]] PT_INLINE Access<T, Signature, Feeds> reduction(int number) const {
+    return {visit, Signature::arrays + number};
+  }
+
+  template <class Kernel, class... Outer>
+  static PT_INLINE void run_cell(const Kernel& kernel, const Sweep& sweep, const SweepTarget* targets,
+                                 const Point<Signature::dimensions>& first, Outer... position) {
+    int d = 0;
+    Visit<Signature> visit{&sweep, targets, {(first[d++] + position)...}, {position...}};
+    Signature::call(kernel, Sweeper{&visit});
+  }
+
+  template <class Kernel, class... Outer>
+  static PT_INLINE void run_rows(const Kernel& kernel, const Sweep& sweep, const SweepTarget* targets,
+                                 const Point<Signature::dimensions>& first, Outer... outer) {
+    const Index count = sweep.cells[sizeof...(Outer)].end - first[sizeof...(Outer)];
+    if constexpr (sizeof...(Outer) + 1 < Signature::dimensions) {
+      for (Index k = 0; k < count; ++k) run_rows(kernel, sweep, targets, first, outer..., k);
+    } else if constexpr (std::is_same_v<Access<int, Signature, Feeds>, EdgeAccess<int, Signature, Feeds>>) {
+      for (Index k = 0; k < count; ++k) run_cell(kernel, sweep, targets, first, outer..., k);
+    } else {
+      PT_SIMD
+      for (Index k = 0; k < count; ++k) run_cell(kernel, sweep, targets, first, outer..., k);
+    }
+  }
+
+  /// Local copies cannot be the target of the kernel's stores, so they stay in registers.
+  template <class Kernel>
+  static PT_INLINE void run(const void* erased, const Sweep& sweep) {
+    LocalCopy<Kernel> kernel = *static_cast<const Kernel*>(erased);
+    SweepTarget targets[Visit<Signature>::targets];
+    std::copy_n(sweep.targets, Visit<Signature>::targets, targets);
+    auto first = Point<Signature::dimensions>::filled(0);
+    for (int d = 0; d < Signature::dimensions; ++d) first[d] = sweep.cells[d].begin;
+    computed_step = sweep.step;
+    run_rows(kernel, sweep, targets, first);
+  }
+
+  Visit<Signature>* visit;
+};
+
+using SweepFunction = void (*)(const void* kernel, const Sweep& sweep);
+
+template <class Sweeper, class Kernel>
+PT_STENCIL_DRIVER void run_sweep(const void* kernel, const Sweep& sweep) {
+  Sweeper::template run<Kernel>(kernel, sweep);
+}
+
+// A program that is built for any x86-64 still gets wide vectors where the CPU has them.
+#if defined(__x86_64__) && !defined(__AVX2__) && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
+template <class Sweeper, class Kernel>
+PT_STENCIL_DRIVER __attribute__((target("avx2,fma"))) void run_wide_sweep(const void* kernel, const Sweep& sweep) {
+  Sweeper::template run<Kernel>(kernel, sweep);
+}
+
+template <class Sweeper, class Kernel>
+SweepFunction widest_sweep() {
+  const bool is_wide = __builtin_cpu_supports("avx2") != 0 && __builtin_cpu_supports("fma") != 0;
+  return is_wide ? &run_wide_sweep<Sweeper, Kernel> : &run_sweep<Sweeper, Kernel>;
+}
+#else
+template <class Sweeper, class Kernel>
+SweepFunction widest_sweep() {
+  return &run_sweep<Sweeper, Kernel>;
+}
+#endif
+
+}  // namespace parterre::detail
