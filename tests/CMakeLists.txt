@@ -29,8 +29,8 @@ if(NOT PARTERRE_DEVICE_TESTS_ONLY)
     gpu/topology_test.cpp)
   set(tests_without_loops
     comm/communicator_test.cpp core/array_reduce_test.cpp core/array_test.cpp core/collectives_test.cpp
-    core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp core/kernel_test.cpp core/nodes_test.cpp
-    core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp)
+    core/files_test.cpp core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp core/kernel_test.cpp
+    core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp)
 endif()
 
 # One device, without MPI. A suite's name ends in its back end.
@@ -45,12 +45,20 @@ target_link_libraries(gpu_tests PRIVATE gpu_tests_without_loops test_support)
 parterre_test(gpu.host gpu_tests --gtest_filter=-*/opencl:*/cuda:*/hip:VendorCompiler* ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 # Under mpirun.
-parterre_test_code(tests_without_loops OBJECT support/arrays.cpp support/mpi_main.cpp support/spy.cpp ${tests_without_loops})
-target_link_libraries(tests_without_loops PUBLIC Parterre::parterre)
+parterre_test_code(mpi_support OBJECT support/arrays.cpp support/mpi_main.cpp support/spy.cpp)
+target_link_libraries(mpi_support PUBLIC Parterre::parterre)
+if(tests_without_loops)
+  parterre_test_code(tests_without_loops OBJECT ${tests_without_loops})
+  target_link_libraries(tests_without_loops PUBLIC Parterre::parterre)
+  set(tests_without_loops tests_without_loops)
+endif()
 set(tests_with_loops "${CMAKE_CURRENT_SOURCE_DIR}/core/forall_test.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/core/reduce_test.cpp")
 
 if(PARTERRE_SIMULATED_GPU)
   add_subdirectory(simulated)
+endif()
+if(NOT PARTERRE_DEVICE_TESTS_ONLY)
+  add_subdirectory(stencil)
 endif()
 
 # The simulated program serves the other back ends too, so this one is only built where it adds something.
@@ -58,7 +66,7 @@ if(PARTERRE_GPU_VENDOR OR NOT PARTERRE_SIMULATED_GPU)
   add_executable(core_tests)
   parterre_test_code(core_tests)
   parterre_device_sources(core_tests ${tests_with_loops})
-  target_link_libraries(core_tests PRIVATE tests_without_loops test_support)
+  target_link_libraries(core_tests PRIVATE ${tests_without_loops} mpi_support test_support)
   set(host_tests core_tests)
 else()
   set(host_tests core_tests_simulated)

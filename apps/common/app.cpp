@@ -24,7 +24,7 @@ void print_once(std::FILE* stream, const std::string& text) {
 }  // namespace
 
 App::App(const std::string& program, const std::string& description) : program_(program), flags_(program, description) {
-  flags_.choice("--backend", backend_, {"auto", "cuda", "hip", "opencl", "host"}, "Where loops run");
+  flags_.choice("--backend", backend_, {"auto", "cuda", "hip", "opencl", "host"}, "Where the work runs");
   flags_.extents("--nodes", nodes_, 1, 3, "The node grid, such as 2x2x1; chosen if not given");
   flags_.flag("--json", json_, "Print one JSON object");
 }
@@ -35,12 +35,19 @@ void App::add_loop_flags() {
   flags_.number("--iterations-per-thread", loop_options_.iterations_per_thread, 0, "Cells per GPU thread; 0 chooses");
 }
 
+void App::add_engine_flags(std::string& engine) {
+  flags_.choice("--engine", engine, {"loop", "stencil"}, "How a step is written");
+  engine_ = &engine;
+  add_loop_flags();
+}
+
 pt::Backend App::backend() const {
   const pt::Backend named = pt::parse_backend(backend_);
   const char* const variable = std::getenv("PARTERRE_BACKEND");  // NOLINT(concurrency-mt-unsafe): no thread runs yet
   const bool left_open = named == pt::Backend::automatic &&
                          (variable == nullptr || *variable == '\0' || variable == std::string_view("auto"));
-  return runs_loops_ && left_open && pt::default_backend() == pt::Backend::opencl ? pt::Backend::host : named;
+  const bool runs_loops = runs_loops_ && (engine_ == nullptr || *engine_ == "loop");
+  return runs_loops && left_open && pt::default_backend() == pt::Backend::opencl ? pt::Backend::host : named;
 }
 
 int App::run(int argc, char** argv, const std::function<Report(const pt::Runtime&)>& work) {

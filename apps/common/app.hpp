@@ -23,6 +23,8 @@ class App {
   /// For an application that runs loops. Adds --block-size and --iterations-per-thread, which set loop_options(), and
   /// keeps OpenCL, which runs no loops, from being chosen automatically.
   void add_loop_flags();
+  /// Adds those and --engine, which sets `engine` to loop or stencil. Stencils run on OpenCL too.
+  void add_engine_flags(std::string& engine);
   [[nodiscard]] const pt::LoopOptions& loop_options() const { return loop_options_; }
 
   /// The extents from --nodes; empty if the grid is to be chosen.
@@ -46,6 +48,7 @@ class App {
   std::vector<pt::Index> nodes_;
   bool json_ = false;
   bool runs_loops_ = false;
+  const std::string* engine_ = nullptr;
   pt::LoopOptions loop_options_;
 };
 

@@ -85,6 +85,14 @@ void CommandLine::number(const std::string& name, int& value, int least, const s
   parser_->add_option_function<std::string>(name, store, help)->type_name("N")->default_str(std::to_string(value));
 }
 
+void CommandLine::number_or_auto(const std::string& name, int& value, const std::string& help) {
+  const auto store = [=, &value](const std::string& text) {
+    value = to_integer<int>(text).value_or(0);
+    if (text != "auto" && value < 1) reject(name, text, "use auto, or a whole number from 1");
+  };
+  parser_->add_option_function<std::string>(name, store, help)->type_name("auto|N")->default_str("auto");
+}
+
 void CommandLine::extents(const std::string& name, std::vector<pt::Index>& value, int least, int most,
                           const std::string& help) {
   const auto store = [=, &value](const std::string& text) { value = to_extents(name, text, least, most); };

@@ -26,6 +26,8 @@ class CommandLine {
               const std::string& help);
   /// A whole number of at least `least`.
   void number(const std::string& name, int& value, int least, const std::string& help);
+  /// A positive whole number, or "auto", which gives 0.
+  void number_or_auto(const std::string& name, int& value, const std::string& help);
   /// `least` to `most` positive numbers, written as 512x512.
   void extents(const std::string& name, std::vector<parterre::Index>& value, int least, int most,
                const std::string& help);

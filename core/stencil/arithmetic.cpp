@@ -34,7 +34,7 @@ std::uint64_t compute_if_defined(T a, std::uint64_t b_bits, std::uint64_t c_bits
     T c{};
     std::memcpy(&b, &b_bits, sizeof b);
     std::memcpy(&c, &c_bits, sizeof c);
-    return bits_of(compute<Op>(a, b, c));
+    return padded_bits(compute<Op>(a, b, c));
   } else {
     return 0;
   }
@@ -57,7 +57,7 @@ std::uint64_t compute_bits(Operation operation, Number result, Number first, std
   if (operation == Operation::where) return a != 0 ? b : c;
   return with_number(first, a, [&]<class T>(T number) {
     if (operation == Operation::convert)
-      return with_number(result, 0, [&]<class To>(To) { return bits_of(static_cast<To>(number)); });
+      return with_number(result, 0, [&]<class To>(To) { return padded_bits(static_cast<To>(number)); });
     static constexpr auto table = computations<T>(std::make_integer_sequence<int, computed_count>{});
     return table.at(static_cast<int>(operation) - first_computed)(number, b, c);
   });
@@ -66,9 +66,9 @@ std::uint64_t compute_bits(Operation operation, Number result, Number first, std
 std::uint64_t negated_bits(Number type, std::uint64_t bits) {
   return with_number(type, bits, [&]<class T>(T number) {
     if constexpr (std::is_floating_point_v<T>) {
-      return bits_of(-number);
+      return padded_bits(-number);
     } else {
-      return bits_of(static_cast<T>(0 - bits));
+      return padded_bits(static_cast<T>(0 - bits));
     }
   });
 }

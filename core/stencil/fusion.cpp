@@ -76,7 +76,6 @@ void Fusion::find_wraps() {
         const Sides<Index>& width = stage.uses[k].halo.width[d];
         wraps = wraps || (width.low > 0 && rules.low.kind == BoundaryKind::periodic) ||
                 (width.high > 0 && rules.high.kind == BoundaryKind::periodic);
-        varies = varies || (width != 0 && (has_rule(rules.low) || has_rule(rules.high)));
       }
       varies = varies || !covers(stage.calm[d], program_->whole[d]) ||
                std::ranges::any_of(stage.graph.nodes,
@@ -158,6 +157,8 @@ std::optional<DepthLimit> Fusion::obstacle() const {
       const Index width = pick(stage.uses[k].halo.width[d]);
       if (wraps_[d] && field.bounds[d] != program_->whole[d])
         return {{concat("{} is shorter than another array in dimension ", d, ", which wraps"), k}};
+      if (wraps_[d] && width > 0 && has_rule(pick(field.rules[d])))
+        return {{concat("dimension ", d, " wraps, but {} has another boundary there"), k}};
       const bool is_far = width >= field.bounds[d].count() || !covers(field.bounds[d], stage.extent[d]);
       if (width > 0 && pick(field.rules[d]).reflects() && is_far)
         return {{concat("{} is too short in dimension ", d, " to be mirrored within a pass"), k}};

@@ -28,7 +28,7 @@ struct Lifetime {
 };
 
 /// A fused pass recomputes cells in the shadows. It gets them from neighbours and periodic images, and applies every
-/// other border at each read.
+/// other border anew at each step.
 class Fusion {
  public:
   /// `program` must outlive this.

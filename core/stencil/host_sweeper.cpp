@@ -1,8 +1,8 @@
 #include "core/stencil/host_sweeper.hpp"
 
 #include <cstring>
+#include <numeric>
 
-#include "core/stencil/arithmetic.hpp"
 #include "gpu/numbers.hpp"
 
 namespace parterre::detail {
@@ -34,13 +34,11 @@ HostSweeper::HostSweeper(const Program& program, const Fusion* fusion)
     }
   }
   for (int k = 0; k < program.arrays(); ++k) {
-    unruled_.push_back(fusion == nullptr ? Box::filled(program.dimensions(), unbounded) : fusion->unruled(k));
     std::ranges::copy(program.fields[k].layout.acc, targets_[k].strides);
   }
 }
 
 void HostSweeper::run(const Job& job, const Box& cells) {
-  storages_ = job.storages;
   for (std::size_t k = 0; k < targets_.size(); ++k) targets_[k].assignments = stages_[job.stage].assignments[k].data();
   if (job.record != nullptr) {
     for_each_chunk(cells, fed_cells, [&](const Box& chunk) { run_and_fold(job, chunk); });
@@ -114,13 +112,16 @@ void HostSweeper::run_piece(const Job& job, const Box& cells) {
   for (int k = 0; k < program_->arrays(); ++k) {
     const auto& touched = program_->stages[job.stage].uses[k].touched;
     for (int d = 0; touched && d < cells.size(); ++d) {
-      targets_[k].direct[d] = meet(shifted(program_->fields[k].stored[d], -shift_[d]), unruled_[k][d]);
-      inner[d] = meet(inner[d], shrunk(targets_[k].direct[d], (*touched)[d]));
+      targets_[k].stored[d] = shifted(program_->fields[k].stored[d], -shift_[d]);
+      inner[d] = meet(inner[d], shrunk(targets_[k].stored[d], (*touched)[d]));
     }
+    if (touched && fusion_ != nullptr) extend(job, k, cells);
   }
   const ErasedStage& kernel = job.run->stencil.stages[job.stage];
   if (!is_empty(inner)) sweep(job, inner, job.record != nullptr ? kernel.sweep_inner_and_feed : kernel.sweep_inner);
-  for_each_slab(cells, inner, [&](const Box& slab) { sweep(job, slab, kernel.sweep_edge); });
+  for_each_slab(cells, inner, [&](const Box& slab) {
+    if (!clear(job, slab)) sweep(job, slab, kernel.sweep_edge);
+  });
 }
 
 void HostSweeper::sweep(const Job& job, const Box& cells, SweepFunction function) {
@@ -128,7 +129,7 @@ void HostSweeper::sweep(const Job& job, const Box& cells, SweepFunction function
   for (int d = 0; d < cells.size(); ++d) first.push_back(cells[d].begin + shift_[d]);
   for (int k = 0; k < program_->arrays(); ++k) {
     const Field& field = program_->fields[k];
-    targets_[k].storage = storages_[k];
+    targets_[k].storage = job.storages[k];
     targets_[k].first = field.offset(first);
   }
   for (std::size_t k = program_->arrays(); k < targets_.size() && job.record != nullptr; ++k) {
@@ -138,37 +139,78 @@ void HostSweeper::sweep(const Job& job, const Box& cells, SweepFunction function
       targets_[k].first += (cells[d].begin - chunk_[d].begin) * targets_[k].strides[d];
   }
   function(job.run->stencil.stages[job.stage].kernel,
-           {cells, job.run->first_step + job.step, targets_.data(), job.record != nullptr, &read_beyond, this});
+           {cells, job.run->first_step + job.step, targets_.data(), job.record != nullptr});
 }
 
-/// Dimensions are extended first to last, so a cell is traced back last to first. What is not stored feeds only
-/// assignments that are dropped.
-void HostSweeper::read_beyond(const Sweep& sweep, int array, const Index* cell, const Index* offsets, void* value) {
-  const auto& self = *static_cast<const HostSweeper*>(sweep.context);
-  const Field& field = self.program_->fields[array];
-  const auto give = [&](std::uint64_t bits) { std::memcpy(value, &bits, field.layout.element_bytes); };
-  Index offset = field.layout.lead;
-  bool is_negated = false;
-  bool is_stored = true;
-  for (int d = sweep.cells.size() - 1; d >= 0; --d) {
-    Index index = cell[d] + offsets[d];
-    const Range& inside = self.unruled_[array][d];
-    if (index < inside.begin || index >= inside.end) {
-      const bool is_low = index < inside.begin;
-      const BorderRule& rule = is_low ? field.rules[d].low : field.rules[d].high;
-      if (!rule.reflects()) return give(is_negated ? rule.negated_value : rule.value);
-      index = is_low ? inside.begin + rule.image(inside.begin - index)
-                     : inside.end - 1 - rule.image(index - inside.end + 1);
-      is_negated = is_negated != is_odd(rule.kind);
+/// Dimensions are extended first to last. Those that have a fixed value or a mirror do not wrap.
+void HostSweeper::extend(const Job& job, int array, const Box& cells) {
+  const Field& field = program_->fields[array];
+  const SideWidths& reach = program_->stages[job.stage].uses[array].reach;
+  for (int side = 0; side < 2 * cells.size(); ++side) {
+    const int d = side / 2;
+    const bool is_low = side % 2 == 0;
+    const BorderRule& rule = is_low ? field.rules[d].low : field.rules[d].high;
+    const Index edge = is_low ? field.bounds[d].begin : field.bounds[d].end - 1;
+    const Range read = meet(grown(cells[d], reach[d]), field.stored[d]);
+    const Range beyond = meet(read, is_low ? Range{read.begin, edge} : Range{edge + 1, read.end});
+    if (rule.kind < BoundaryKind::fixed || beyond.empty() || fusion_->wraps(d)) continue;
+    Box ghosts;
+    for (int other = 0; other < cells.size(); ++other) {
+      const Sides<Index> widths =
+          other < d ? reach[other] : Sides<Index>(std::max(reach[other].low, reach[other].high));
+      ghosts.push_back(meet(grown(cells[other], widths), targets_[array].stored[other]));
     }
-    index += self.shift_[d];
-    is_stored = is_stored && index >= field.stored[d].begin && index < field.stored[d].end;
-    offset += is_stored ? (index - field.layout.gtol[d]) * field.layout.acc[d] : 0;
+    for (Index index = beyond.begin; index < beyond.end; ++index) {
+      ghosts[d] = {index, index + 1};
+      const Index source = is_low ? edge + rule.image(edge - index) : edge - rule.image(index - edge);
+      set_cells(job, array, ghosts,
+                rule.reflects() ? std::optional((source - index) * field.layout.acc[d]) : std::nullopt, rule.value,
+                is_odd(rule.kind));
+    }
   }
-  if (!is_stored) return;
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, self.storages_[array] + offset * field.layout.element_bytes, field.layout.element_bytes);
-  give(is_negated ? negated_bits(field.type, bits) : bits);
+}
+
+bool HostSweeper::clear(const Job& job, const Box& slab) {
+  const auto& assignments = stages_[job.stage].assignments;
+  for (const auto& of_target : assignments) {
+    for (const AssignmentCells& cells : of_target) {
+      if (job.record != nullptr || !is_empty(meet(slab, cells.computed))) return false;
+    }
+  }
+  for (int k = 0; k < program_->arrays(); ++k) {
+    for (const AssignmentCells& cells : assignments[k])
+      set_cells(job, k, clip(cells.written, slab), std::nullopt, 0, false);
+  }
+  return true;
+}
+
+void HostSweeper::set_cells(const Job& job, int array, const Box& cells, std::optional<Index> distance,
+                            std::uint64_t bits, bool negates) {
+  if (is_empty(cells)) return;
+  const Field& field = program_->fields[array];
+  Dims<Index> first;
+  Dims<Index> extents = counts(cells);
+  Dims<Index> strides;
+  for (int d = 0; d < cells.size(); ++d) {
+    first.push_back(cells[d].begin + shift_[d]);
+    strides.push_back(cells[d].step * field.layout.acc[d]);
+  }
+  const auto longest = static_cast<int>(std::ranges::max_element(extents) - extents.begin());
+  const Index length = std::exchange(extents[longest], 1);
+  const Index stride = strides[longest];
+  with_arithmetic_type(field.type, [&]<class T>(T value) {
+    std::memcpy(&value, &bits, sizeof value);
+    for_each_position(extents, [&](const Dims<Index>& at) {
+      std::byte* cell =
+          job.storages[array] +
+          std::inner_product(at.begin(), at.end(), strides.begin(), field.offset(first)) * Index{sizeof value};
+      for (Index left = length; left > 0; --left, cell += stride * Index{sizeof value}) {
+        if (distance) std::memcpy(&value, cell + *distance * Index{sizeof value}, sizeof value);
+        if (negates) value = static_cast<T>(-value);
+        std::memcpy(cell, &value, sizeof value);
+      }
+    });
+  });
 }
 
 }  // namespace parterre::detail

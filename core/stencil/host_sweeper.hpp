@@ -18,8 +18,9 @@ class HostSweeper {
     void* record = nullptr;
   };
 
-  /// With a `fusion`, boxes may reach into the shadows, and borders are applied at each read. Without, the shadows hold
-  /// what lies beyond the ends. The arguments must outlive this.
+  /// With a `fusion`, boxes may reach into the shadows, and what lies beyond an end is put in the shadows just before
+  /// it is
+  /// read. Without, it is there already. The arguments must outlive this.
   HostSweeper(const Program& program, const Fusion* fusion);
 
   void run(const Job& job, const Box& cells);
@@ -37,19 +38,23 @@ class HostSweeper {
   void fold(const Job& job, int target, int feed, const Box& chunk);
   void run_piece(const Job& job, const Box& cells);
   void sweep(const Job& job, const Box& cells, SweepFunction function);
-  static void read_beyond(const Sweep& sweep, int array, const Index* cell, const Index* offsets, void* value);
+  void extend(const Job& job, int array, const Box& cells);
+  /// False, after doing nothing, if an assignment is computed in the slab.
+  bool clear(const Job& job, const Box& slab);
+  /// Gives each of an array's `cells` the one that lies `distance` elements further on, or else `bits`.
+  void set_cells(const Job& job, int array, const Box& cells, std::optional<Index> distance, std::uint64_t bits,
+                 bool negates);
 
   const Program* program_;
   const Fusion* fusion_;
   std::vector<StageCells> stages_;
-  std::vector<Box> unruled_;
+
   std::vector<SweepTarget> targets_;
   /// For each reduction, a buffer per feed.
   std::vector<std::vector<std::byte>> fed_;
   // Of the current piece: where it is stored, less its indices, and the chunk that the buffers hold.
   Dims<Index> shift_;
   Box chunk_;
-  std::byte* const* storages_ = nullptr;
 };
 
 }  // namespace parterre::detail

@@ -139,8 +139,8 @@ class Interpreter {
       case Operation::parameter: return {trace_->parameters[node.a]};
       case Operation::constant: return {node.bits};
       case Operation::read: return read(node, cell, graph.offsets[node.b]);
-      case Operation::index: return {bits_of(cell[node.a])};
-      case Operation::step: return {bits_of(step_)};
+      case Operation::index: return {padded_bits(cell[node.a])};
+      case Operation::step: return {padded_bits(step_)};
       default: break;
     }
     Interpreted result = values_[node.a];

@@ -31,7 +31,7 @@ struct ArrayArgument {
 
   /// The cell at these offsets. At offset 0 it can be assigned to.
   template <class... Offsets>
-  PT_INLINE auto operator()(const Offsets&... offsets) const {
+  PT_INLINE auto operator()(Offsets... offsets) const {
     static_assert(sizeof...(Offsets) == N, "an array in a stencil takes one offset per dimension");
     static_assert((std::is_integral_v<Offsets> && ...),
                   "offsets are plain integers, the same for every cell: choose between cells with pt::where");
@@ -46,7 +46,7 @@ struct ArrayArgument {
 
   /// A variable of the type of `start`, to which traced values can be assigned and added.
   template <StencilOperand Start>
-  [[nodiscard]] PT_INLINE Value<TypeOf<Start>, Mode> local(const Start& start) const {
+  [[nodiscard]] PT_INLINE Value<TypeOf<Start>, Mode> local(Start start) const {
     return Value<TypeOf<Start>, Mode>(held_as<TypeOf<Start>, Mode>(start));
   }
 
@@ -57,7 +57,7 @@ template <class T, class Access>
 struct ReductionArgument {
   /// Joins a value to the result. Counts as an assignment.
   template <StencilOperand Operand>
-  PT_INLINE void feed(const Operand& operand) const {
+  PT_INLINE void feed(Operand operand) const {
     access.feed(held_as<T, typename Access::Mode>(operand));
   }
 

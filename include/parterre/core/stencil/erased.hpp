@@ -153,7 +153,7 @@ class StencilCall<Kernel, std::tuple<Arrays&...>, Fed...> {
 };
 
 template <class Op>
-concept StencilOperator = !std::is_same_v<Op, StencilOptions>;
+concept StencilOperator = !std::is_same_v<Op, StencilOptions> && !requires { std::tuple_size<Op>::value; };
 
 template <class Function, int... D>
 struct Tabulation {

@@ -1,5 +1,6 @@
 // The operators and functions of a stencil's kernel. Types follow C++ promotion, and plain numbers mix with traced
 // values. Integers wrap around, a division by zero gives 0, and a shift counts modulo the width.
+// Operands are taken by value, so that a kernel can use a constexpr variable without capturing it.
 #pragma once
 
 #include <parterre/core/stencil/values.hpp>
@@ -31,7 +32,7 @@ inline thread_local Index computed_step = 0;
 #define PT_STENCIL_BINARY(name, operation, Type, Result, ...)                      \
   template <class A, class B>                                                      \
     requires detail::TracedOperands<A, B>                                          \
-  PT_INLINE auto name(const A& a, const B& b) {                                    \
+  PT_INLINE auto name(A a, B b) {                                                  \
     using T = Type;                                                                \
     return detail::apply_as<detail::Operation::operation, T, Result>(__VA_ARGS__); \
   }
@@ -39,13 +40,13 @@ inline thread_local Index computed_step = 0;
 #define PT_FLOATING detail::Floating<A, B>
 
 // The compound form writes an array when its left side is `a(0, ...)`.
-#define PT_STENCIL_OPERATOR(symbol, operation, Type)               \
-  PT_STENCIL_BINARY(operator symbol, operation, Type, T, a, b)     \
-  template <class A, detail::StencilOperand B>                     \
-    requires detail::Traced<std::remove_reference_t<A>>            \
-  PT_INLINE decltype(auto) operator symbol##=(A&& a, const B& b) { \
-    const auto result = a symbol b;                                \
-    return static_cast<A&&>(a) = result;                           \
+#define PT_STENCIL_OPERATOR(symbol, operation, Type)           \
+  PT_STENCIL_BINARY(operator symbol, operation, Type, T, a, b) \
+  template <class A, detail::StencilOperand B>                 \
+    requires detail::Traced<std::remove_reference_t<A>>        \
+  PT_INLINE decltype(auto) operator symbol##=(A&& a, B b) {    \
+    const auto result = a symbol b;                            \
+    return static_cast<A&&>(a) = result;                       \
   }
 
 PT_STENCIL_OPERATOR(+, add, PT_PROMOTED)
@@ -73,7 +74,7 @@ PT_STENCIL_BINARY(max, max, PT_PROMOTED, T, a, b)
 
 #define PT_STENCIL_UNARY(name, operation, Type)                     \
   template <detail::Traced A>                                       \
-  PT_INLINE auto name(const A& a) {                                 \
+  PT_INLINE auto name(A a) {                                        \
     return detail::apply_as<detail::Operation::operation, Type>(a); \
   }
 #define PT_STENCIL_FUNCTION_OF_ONE(name) PT_STENCIL_UNARY(name, name, detail::Floating<A>)
@@ -110,30 +111,30 @@ PT_INLINE auto constant(T number) {
 }
 
 template <detail::Traced A>
-PT_INLINE auto operator!(const A& a) {
+PT_INLINE auto operator!(A a) {
   return a == parterre::constant(0);
 }
 
 template <detail::Traced A>
-PT_INLINE auto operator~(const A& a) {
+PT_INLINE auto operator~(A a) {
   return a ^ parterre::constant(-1);
 }
 
 template <detail::Traced A>
-PT_INLINE auto isnan(const A& a) {
+PT_INLINE auto isnan(A a) {
   return a != a;  // NOLINT(misc-redundant-expression)
 }
 
 /// a * b + c, rounded once.
 template <class A, class B, class C>
   requires detail::TracedOperands<A, B, C>
-PT_INLINE auto fma(const A& a, const B& b, const C& c) {
+PT_INLINE auto fma(A a, B b, C c) {
   return detail::apply_as<detail::Operation::fma, detail::Floating<A, B, C>>(a, b, c);
 }
 
 /// `condition ? if_true : if_false`, with both arms computed. Of three plain numbers it gives a plain number.
 template <detail::StencilOperand Condition, detail::StencilOperand A, detail::StencilOperand B>
-PT_INLINE auto where(const Condition& condition, const A& if_true, const B& if_false) {
+PT_INLINE auto where(Condition condition, A if_true, B if_false) {
   using T = std::common_type_t<detail::TypeOf<A>, detail::TypeOf<B>>;
   if constexpr (detail::TracedOperands<Condition, A, B>) {
     return detail::Apply<detail::Operation::where, T, bool, T, T>::to(condition, if_true, if_false);
@@ -144,13 +145,13 @@ PT_INLINE auto where(const Condition& condition, const A& if_true, const B& if_f
 
 /// static_cast.
 template <detail::PlainNumber T, detail::Traced A>
-PT_INLINE auto cast(const A& a) {
+PT_INLINE auto cast(A a) {
   return detail::apply_as<detail::Operation::convert, detail::TypeOf<A>, T>(a);
 }
 
 /// std::bit_cast, between numbers of 4 or of 8 bytes.
 template <detail::PlainNumber T, detail::Traced A>
-PT_INLINE auto bit_cast(const A& a) {
+PT_INLINE auto bit_cast(A a) {
   static_assert(detail::is_word<T> && sizeof(T) == sizeof(detail::TypeOf<A>), "both types must have 4, or 8, bytes");
   return detail::apply_as<detail::Operation::reinterpret, detail::TypeOf<A>, T>(a);
 }

@@ -22,8 +22,8 @@ struct SweepTarget {
   Index strides[max_dimensions] = {};
   /// From the buffer of one of a reduction's feeds to that of the next.
   Index feed_stride = 0;
-  /// The global indices at which a read needs no more than its address.
-  Range direct[max_dimensions];
+  /// In global indices.
+  Range stored[max_dimensions];
   /// In the kernel's order.
   const AssignmentCells* assignments = nullptr;
 };
@@ -35,9 +35,6 @@ struct Sweep {
   /// The arrays, then the reductions.
   const SweepTarget* targets = nullptr;
   bool feeds = false;
-  /// Gives a read that is not direct. `value` starts as zero.
-  void (*read_beyond)(const Sweep& sweep, int array, const Index* cell, const Index* offsets, void* value) = nullptr;
-  const void* context = nullptr;
 };
 
 /// What is known of the cell that is being computed.
@@ -65,7 +62,7 @@ struct Visit {
   int assignments_done[targets] = {};
 };
 
-/// For cells where every assignment is computed, and every read is direct.
+/// For cells where every assignment is computed, and every read is stored.
 template <class T, class Signature, bool Feeds>
 struct InnerAccess {
   using Mode = Computing;
@@ -82,22 +79,18 @@ struct InnerAccess {
   int target;
 };
 
-/// For all other cells. The graph has told which assignments reach outside, so values need not.
+/// For all other cells. The graph has told where each assignment reaches outside, so values need not. What is not
+/// stored feeds only assignments that are dropped.
 template <class T, class Signature, bool>
 struct EdgeAccess {
   using Mode = Computing;
   using Offsets = Point<Signature::dimensions>;
 
   [[nodiscard]] PT_INLINE T load(const Offsets& offsets) const {
-    bool is_direct = true;
-    for (int d = 0; d < Signature::dimensions; ++d)
-      is_direct &= holds(visit->fields[target].direct[d], index(d) + offsets[d]);
-    if (is_direct) return visit->template at<T>(target, offsets);
-    T value{};
-    const Offsets cell = visit->index;
-    const Offsets shift = offsets;
-    visit->sweep->read_beyond(*visit->sweep, target, cell.begin(), shift.begin(), &value);
-    return value;
+    for (int d = 0; d < Signature::dimensions; ++d) {
+      if (!holds(visit->fields[target].stored[d], index(d) + offsets[d])) return T{};
+    }
+    return visit->template at<T>(target, offsets);
   }
 
   PT_INLINE void store(const Offsets& /*offsets*/, T value) const {

@@ -37,7 +37,7 @@ class Table {
 
  private:
   template <class U, detail::StencilOperand N>
-  friend auto lookup(const Table<U>& table, const N& index);
+  friend auto lookup(const Table<U>& table, N index);
 
   template <class Mode, class N>
   [[nodiscard]] PT_INLINE detail::Value<T, Mode> entry(const N& index) const {
@@ -59,7 +59,7 @@ Table(const std::vector<T>&) -> Table<T>;
 
 /// The table's entry at a traced or plain index; 0 beyond its ends.
 template <class T, detail::StencilOperand N>
-auto lookup(const Table<T>& table, const N& index) {
+auto lookup(const Table<T>& table, N index) {
   static_assert(std::is_integral_v<detail::TypeOf<N>>, "pt::lookup takes an integer: use pt::cast<pt::Index>(x)");
   using Mode = typename detail::FirstMode<N>::type;
   if constexpr (std::is_void_v<Mode>) {

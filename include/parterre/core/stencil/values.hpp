@@ -45,7 +45,7 @@ struct FirstMode<First, Rest...>
                          std::type_identity<typename OperandTraits<First>::Mode>> {};
 
 template <class T>
-std::uint64_t bits_of(T number) {
+std::uint64_t padded_bits(T number) {
   std::uint64_t bits = 0;
   __builtin_memcpy(&bits, &number, sizeof number);
   return bits;
@@ -64,7 +64,7 @@ struct Tracing {
 
   template <Operation Kind, class T>
   static int number(T value) {
-    return trace_number(Kind, number_of<T>(), bits_of(value));
+    return trace_number(Kind, number_of<T>(), padded_bits(value));
   }
 
   template <Operation Op, class Result, class... Nodes>
@@ -142,7 +142,7 @@ struct Value : Opaque {
   ~Value() = default;
 
   template <StencilOperand Operand>
-  PT_INLINE Value& operator=(const Operand& operand) & {
+  PT_INLINE Value& operator=(Operand operand) & {
     held = held_as<T, Mode>(operand);
     return *this;
   }
@@ -197,13 +197,13 @@ class CellValue : public Value<T, Mode> {
   ~CellValue() = default;
 
   template <StencilOperand Operand>
-  PT_INLINE CellValue& operator=(const Operand& operand) & {
+  PT_INLINE CellValue& operator=(Operand operand) & {
     Snapshot::operator=(operand);
     return *this;
   }
 
   template <StencilOperand Operand>
-  PT_INLINE Snapshot operator=(const Operand& operand) && {
+  PT_INLINE Snapshot operator=(Operand operand) && {
     const Snapshot value(held_as<T, Mode>(operand));
     place_.store(value.held);
     return value;

@@ -1,0 +1,37 @@
+# Stencils need no device compiler. Every device compiles each of them at run time, so these launches are few and small.
+parterre_test_code(stencil_test_code OBJECT drawn_stencil.cpp fused_heat_test.cpp plan_test.cpp property_test.cpp rules_test.cpp)
+target_link_libraries(stencil_test_code PUBLIC Parterre::parterre)
+
+add_executable(stencil_tests)
+target_link_libraries(stencil_tests PRIVATE stencil_test_code mpi_support test_support GTest::gtest)
+
+parterre_mpi_test(stencil.host 6 stencil_tests ENVIRONMENT PARTERRE_BACKEND=host)
+parterre_mpi_test(stencil.host.threads 2 stencil_tests
+                  ENVIRONMENT PARTERRE_BACKEND=host OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive MAX_SEEDS=20)
+
+if(PARTERRE_WITH_OPENCL)
+  parterre_mpi_test(stencil.opencl 3 stencil_tests MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=opencl)
+  find_program(PARTERRE_OCLGRIND oclgrind)
+  if(PARTERRE_OCLGRIND)
+    parterre_test(stencil.oclgrind "${PARTERRE_OCLGRIND}" --data-races --check-api $<TARGET_FILE:stencil_tests>
+                  --gtest_filter=FusedHeat.* ENVIRONMENT PARTERRE_BACKEND=opencl)
+    set_tests_properties(stencil.oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "data race;Invalid (read|write);divergence")
+  endif()
+endif()
+
+if(PARTERRE_GPU_VENDOR)
+  foreach(transport direct staged)
+    parterre_mpi_test(stencil.${PARTERRE_GPU_VENDOR}.${transport} 4 stencil_tests MAY_SKIP
+                      ENVIRONMENT PARTERRE_BACKEND=${PARTERRE_GPU_VENDOR} PARTERRE_TRANSPORT=${transport} STENCIL_SEEDS=25)
+  endforeach()
+endif()
+
+if(PARTERRE_SIMULATED_GPU)
+  add_executable(stencil_tests_simulated)
+  set_target_properties(stencil_tests_simulated PROPERTIES ENABLE_EXPORTS ON)
+  target_link_libraries(stencil_tests_simulated PRIVATE stencil_test_code simulated_gpu mpi_support test_support GTest::gtest)
+  parterre_mpi_test(stencil.simulated.direct_warp32 4 stencil_tests_simulated
+                    ENVIRONMENT PARTERRE_BACKEND=cuda SIMULATED_WARP_SIZE=32 SIMULATED_GPU_AWARE_MPI=1)
+  parterre_mpi_test(stencil.simulated.staged_warp64 2 stencil_tests_simulated --gtest_filter=FusedHeat.*:*InTwo*:*InThree*
+                    ENVIRONMENT PARTERRE_BACKEND=cuda SIMULATED_WARP_SIZE=64 SIMULATED_GPU_AWARE_MPI=0)
+endif()
