@@ -16,7 +16,7 @@ constexpr Index max_forced_cells = 64;
 
 // The time of an operation on doubles, in bytes of memory traffic. It fits the published rates of plain fused kernels
 // on an H200 (see docs/performance.md), for which traffic and arithmetic add up.
-constexpr double bytes_per_operation = 0.3;
+constexpr double bytes_per_operation = 0.25;
 constexpr double spill_penalty = 4;
 constexpr double typical_planes = 128;
 
@@ -76,6 +76,7 @@ PassLayout::PassLayout(const Program& program, const Pipeline& pipeline, const P
     : shape(given), published(pipeline.versions.size()), registers(registers_for_addresses) {
   const int cells = shape.width * shape.rows;
   Index widest = 4;
+  std::set<std::tuple<int, ThreadCell, Index>> fetched;
   for (const Version& version : pipeline.versions) {
     if (!version.need) continue;
     const Index bytes = std::max<Index>(bytes_of_version(program, version), 4);
@@ -88,18 +89,22 @@ PassLayout::PassLayout(const Program& program, const Pipeline& pipeline, const P
         const Index column = cell % shape.width + tap.offsets.back();
         const Index warps = floor_div(row, shape.rows);
         const Index lanes = floor_div(column, shape.width);
+        const ThreadCell there{pipeline.age(version, tap), static_cast<int>(row - warps * shape.rows),
+                               static_cast<int>(column - lanes * shape.width)};
+        if (warps != 0 || lanes != 0) fetched.insert({tap.version, there, warps * shape.lanes + lanes});
         if (warps == 0 && (lanes == 0 || limits.has_shuffles)) continue;
-        published[tap.version].insert({pipeline.age(version, tap), static_cast<int>(row - warps * shape.rows),
-                                       static_cast<int>(column - lanes * shape.width)});
+        published[tap.version].insert(there);
         padding = std::max(padding, std::abs(warps * shape.lanes + lanes));
       }
     }
   }
   registers += cells * widest / 2;  // the plane on its way from one level to the next
+  exchanges = std::ssize(fetched);
   std::set<Number> types;
   for (std::size_t k = 0; k < published.size(); ++k) {
     const Index bytes = bytes_of_version(program, pipeline.versions[k]);
     const bool is_new = !published[k].empty() && types.insert(program.fields[pipeline.versions[k].storage].type).second;
+    exchanges += std::ssize(published[k]);
     shared_bytes += (std::ssize(published[k]) * shape.threads() + (is_new ? 2 * padding : 0)) * bytes;
   }
   alternates = shared_bytes > 0 && 2 * shared_bytes <= limits.shared_bytes;
@@ -147,7 +152,8 @@ double cost_of_pass(const Program& program, const Pipeline& pipeline, const Pass
   }
   for (const Pipeline::Output& output : pipeline.outputs)
     bytes += static_cast<double>(bytes_of_version(program, pipeline.versions[output.version]));
-  return bytes / depth + excess * bytes_per_operation * operations_of(program);
+  const double exchanges = static_cast<double>(layout.exchanges) / (layout.shape.width * layout.shape.rows * depth);
+  return bytes / depth + excess * bytes_per_operation * (operations_of(program) + exchanges);
 }
 
 std::optional<PassShape> choose_shape(const Program& program, const Pipeline& pipeline, int depth,

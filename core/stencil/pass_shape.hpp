@@ -57,6 +57,8 @@ struct PassLayout {
   std::vector<std::set<ThreadCell>> published;
   /// How many threads further on or back the furthest reader is.
   Index padding = 0;
+  /// The values that a thread gives to others or takes from them, in an iteration.
+  Index exchanges = 0;
   Index shared_bytes = 0;
   /// With two copies of the shared memory, an iteration needs one barrier instead of two.
   bool alternates = false;

@@ -14,6 +14,8 @@ namespace {
 
 constexpr Index threads_per_multiprocessor = 2048;
 constexpr Index max_layers = 256;
+constexpr Index max_turns = 4;
+constexpr Index max_unrolled_lines = 600;
 
 /// A cell of this thread, in the plane that lies `lag` behind the iteration.
 struct OwnCell {
@@ -37,12 +39,7 @@ class PassWriter {
     for (const Pipeline::Output& output : plan_->pipeline.outputs) written[output.storage] = true;
     std::string body = declare_shared();
     body += place_block() + declare_planes() + text_.declare_addresses(2);
-    const bool shares = plan_->layout.shared_bytes > 0;
-    body += concat("  PT_NO_UNROLL\n  for (; i0 < stop; ", text_.advance_addresses(1), ") {\n", publish(),
-                   shares ? "    PT_SYNC_BLOCK;\n" : "", "    if (i0 >= calm_begin && i0 < calm_end) {\n");
-    body += iteration(false) + "    } else {\n";
-    body += concat(iteration(true), "    }\n", shares && !plan_->layout.alternates ? "    PT_SYNC_BLOCK;\n" : "",
-                   age_planes(), "  }\n");
+    body += loop();
     text_.add_entry(pass_entry, shape_.threads(), written, body);
     std::string definitions;
     for (const std::string& each : vector_types_) definitions += each;
@@ -283,11 +280,22 @@ class PassWriter {
                      traits_of(type).bytes < 4 ? "(int)" : "", plane(tap.version, there), ", ", std::abs(lanes), ')'));
   }
 
-  /// Cells outside a family's body never change, so they come from memory.
+  /// Whether a version is there for all the cells of a reader that does not tap it.
+  [[nodiscard]] bool is_held(const Version& reader, const Tap& centre) const {
+    const Version& held = versions_[centre.version];
+    const Index age = plan_->pipeline.age(reader, centre);
+    if (!held.need || !reader.need || age < (held.level < 0 ? 1 : 0) || age > held.history) return false;
+    return std::ranges::equal(*held.need, *reader.need, [](const Sides<Index>& has, const Sides<Index>& wanted) {
+      return has.low >= wanted.low && has.high >= wanted.high;
+    });
+  }
+
+  /// Cells outside a family's body never change, so they can come from memory, unless they are still in registers.
   std::string kept(Statements& code, const Version& reader, const OwnCell& cell, int array) {
     const int version = plan_->pipeline.inputs[reader.level][array];
     const std::optional<Box>& body = plan_->fusion.lifetime(array).body;
-    if (!body) return neighbour(code, reader, cell, {version, Offsets::filled(last_ + 1, 0)});
+    const Tap centre{version, Offsets::filled(last_ + 1, 0)};
+    if (!body || is_held(reader, centre)) return neighbour(code, reader, cell, centre);
     const int storage = versions_[version].storage;
     return code.let(type_of(version),
                     concat("!(", in_box(code, *body, cell), ") && ", in_storage(code, storage, cell), " ? a", storage,
@@ -315,21 +323,24 @@ class PassWriter {
   }
 
   void store(Statements& code, const Pipeline::Output& output, bool is_at_edge) {
+    const Field& field = program_->fields[output.storage];
     const auto vector = is_at_edge ? std::pair(std::string(), 1) : vector_of(output.storage);
-    const Box body = plan_->fusion.lifetime(output.storage).body.value_or(program_->fields[output.storage].bounds);
-    for_each_cell(
-        versions_[output.version].lag,
-        [&](const OwnCell& cell) {
-          const std::string address =
-              concat('a', output.storage, " + ", text_.address(output.storage, offsets_of(cell)));
-          std::vector<std::string> values(vector.second);
-          for (int k = 0; k < vector.second; ++k) values[k] = plane(output.version, {0, cell.row, cell.column + k});
-          code.add_if(both(in_core(code, cell), is_at_edge ? in_box(code, body, cell) : ""),
-                      vector.second == 1 ? concat("*(", address, ") = ", values.front(), ';')
-                                         : concat("{ const ", vector.first, " cells = {{", join(values, ", "),
-                                                  "}}; *(PT_GLOBAL ", vector.first, "*)(", address, ") = cells; }"));
-        },
-        vector.second);
+    const bool is_full_word = vector.second * traits_of(field.type).bytes == max_word_bytes;
+    const Box body = plan_->fusion.lifetime(output.storage).body.value_or(field.bounds);
+    const auto store_cells = [&](const OwnCell& cell) {
+      const std::string address = concat('a', output.storage, " + ", text_.address(output.storage, offsets_of(cell)));
+      std::vector<std::string> values(vector.second);
+      for (int k = 0; k < vector.second; ++k) values[k] = plane(output.version, {0, cell.row, cell.column + k});
+      std::string statement = concat("*(", address, ") = ", values.front(), ';');
+      if (vector.second > 1) {
+        statement = concat("{ const ", vector.first, " cells = {{", join(values, ", "), "}}; ",
+                           is_full_word ? "PT_STORE_16" : "PT_STORE", "((PT_GLOBAL ", vector.first, "*)(", address,
+                           "), cells); }");
+      }
+      const std::string is_own = in_core(code, cell);
+      code.add_if(both(is_own, is_at_edge ? in_box(code, body, cell) : ""), statement);
+    };
+    for_each_cell(versions_[output.version].lag, store_cells, vector.second);
   }
 
   void record(Statements& code, const Pipeline::Probed& probed) {
@@ -346,17 +357,50 @@ class PassWriter {
     });
   }
 
-  std::string iteration(bool is_at_edge) {
+  std::string loads(bool is_at_edge) {
     Statements code(6);
-    for (int number = 0; number < version_count(); ++number) {
-      if (!versions_[number].need) continue;
-      versions_[number].level < 0 ? load(code, number, is_at_edge) : compute(code, number, is_at_edge);
+    for (int storage = 0; storage < program_->arrays(); ++storage) {
+      if (versions_[storage].need) load(code, storage, is_at_edge);
+    }
+    return code.text();
+  }
+
+  std::string levels(bool is_at_edge) {
+    Statements code(6);
+    for (int number = program_->arrays(); number < version_count(); ++number) {
+      if (versions_[number].need) compute(code, number, is_at_edge);
     }
     for (const Pipeline::Output& output : plan_->pipeline.outputs) store(code, output, is_at_edge);
     for (const Pipeline::Probed& probed : plan_->pipeline.probed) {
       if (is_at_edge) record(code, probed);
     }
     return code.text();
+  }
+
+  /// The loads are for the next iteration, and are in flight while this one computes.
+  std::string iteration(const std::string& load_text, const std::string& level_text) {
+    const char* const barrier = plan_->layout.shared_bytes > 0 ? "    PT_SYNC_BLOCK;\n" : "";
+    return concat("    {\n", load_text, "    }\n", publish(), barrier, level_text,
+                  plan_->layout.alternates ? "" : barrier, age_planes(), "    ", text_.advance_addresses(1), ";\n");
+  }
+
+  /// Unrolling as often as a version has planes lets them take turns in their registers, without copies. It puts
+  /// barriers in branches, which OpenCL's compilers for CPUs get wrong.
+  std::string loop() {
+    Index turns = 1;
+    for (const Version& version : versions_.subspan(program_->arrays())) turns = std::max(turns, version.history + 1);
+    const std::string calm = levels(false);
+    const std::string start = "  PT_NO_UNROLL\n  while (i0 < stop) {\n";
+    if (plan_->has_shuffles && turns <= max_turns && std::ranges::count(calm, '\n') <= max_unrolled_lines) {
+      return concat(start, "    PT_NO_UNROLL\n    while (i0 >= calm_begin && i0 + ", turns,
+                    " <= PT_LEAST(calm_end, stop)) {\n    PT_UNROLL\n", "    for (int turn = 0; turn < ", turns,
+                    "; ++turn) {\n", iteration(loads(false), calm), "    }\n    }\n    if (i0 == stop) break;\n",
+                    iteration(loads(true), levels(true)), "  }\n");
+    }
+    const auto either = [](const std::string& if_calm, const std::string& at_edge) {
+      return concat("    if (i0 >= calm_begin && i0 < calm_end) {\n", if_calm, "    } else {\n", at_edge, "    }\n");
+    };
+    return concat(start, iteration(either(loads(false), loads(true)), either(calm, levels(true))), "  }\n");
   }
 
   const PassPlan* plan_;

@@ -38,11 +38,10 @@ typedef unsigned long long pt_ulong;
 #define PT_FROM_HIGHER_LANE(value, lanes) __shfl_down_sync(~0U, value, lanes)
 #endif
 
-// Leaves the caches to what is read again.
+// These leave the caches to what is read again. A plain store of 16 bytes under a condition would be split in two.
 #if defined(__CUDA_ARCH__)
 #define PT_LOAD_ONCE __ldcs
-#else
-#define PT_LOAD_ONCE(address) (*(address))
+#define PT_STORE_16(address, value) __stcs((ulonglong2*)(address), *(const ulonglong2*)&(value))
 #endif
 
 // Clang keeps an array of vectors in registers, but not an array of structs.

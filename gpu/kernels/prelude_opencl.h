@@ -18,7 +18,6 @@ typedef unsigned long pt_ulong;
 #define PT_ATOMIC_OR atomic_or
 #define PT_GLOBAL __global
 #define PT_RESTRICT restrict
-#define PT_LOAD_ONCE(address) (*(address))
 #define PT_SHARED __local
 #define PT_SYNC_BLOCK barrier(CLK_LOCAL_MEM_FENCE)
 #define PT_THREAD_NUMBER ((pt_long)get_local_id(0))

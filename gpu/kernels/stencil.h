@@ -1,5 +1,11 @@
 // What generated stencils call. The text before this defines pt_at, the type of a coordinate.
 
+#define PT_STORE(address, value) (*(address) = (value))
+#if !defined(PT_LOAD_ONCE)
+#define PT_LOAD_ONCE(address) (*(address))
+#define PT_STORE_16 PT_STORE
+#endif
+
 #define PT_LEAST(a, b) ((a) < (b) ? (a) : (b))
 
 // As pt::min and pt::max: a NaN wins, and -0 is below +0.

@@ -11,12 +11,13 @@ MPIEXEC = shlex.split(os.environ["MPIEXEC"])
 APPS = BUILD / os.environ.get("APP_DIR", "bin")
 
 
-def launch(ranks, program, *arguments, env=None, timeout=300):
+def launch(ranks, program, *arguments, env=None, timeout=300, cwd=None):
     """Runs under mpirun, or alone if ranks is None."""
     prefix = [] if ranks is None else [*MPIEXEC, str(ranks)]
     return subprocess.run(
         [*prefix, str(program), *map(str, arguments)],
         env={**os.environ, **(env or {})},
+        cwd=cwd,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -37,6 +37,8 @@ class CommandLine(unittest.TestCase):
         self.expect_error(2, None, "heat", "--size=8x-8", "at least 1")
         self.expect_error(2, None, "heat", "--size 8", "2 or 3 whole numbers")
         self.expect_error(2, None, "heat", "--size 8x8 --nodes 1x1x1", "node grid 1x1x1")
+        self.expect_error(2, None, "heat", "--fuse 0", "auto, or a whole number")
+        self.expect_error(2, None, "heat", "--fuse 2 --engine loop", "--engine stencil")
         self.expect_error(2, None, "prk", "--size 8", "kernel is required")
         self.expect_error(2, 2, "prk", "stencil --size 8 --radius 4", "no interior", "twice the --radius")
         self.expect_error(2, 3, "himeno", "--nodes 2x2x1", "4 nodes", "3 ranks", "mpirun -n 4")

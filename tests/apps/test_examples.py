@@ -1,5 +1,8 @@
+import ast
 import math
 import os
+import struct
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -29,6 +32,21 @@ class Examples(unittest.TestCase):
     def test_own_kernel(self):
         self.assertEqual(launch(2, EXAMPLES / "own_kernel").stdout, "the last cell holds 299499\n")
 
-    def test_the_readme_shows_the_overlap_example(self):
+    def test_the_readme_shows_the_heat_stencil_example(self):
         shown = (ROOT / "README.md").read_text().split("```cpp\n")[1].split("```")[0]
-        self.assertIn(shown, (ROOT / "apps" / "examples" / "overlap.cpp").read_text())
+        self.assertIn(shown, (ROOT / "apps" / "examples" / "heat_stencil.cpp").read_text())
+
+
+class Stencil(unittest.TestCase):
+    def test_heat_stencil_prints_its_line_and_saves_the_same_file(self):
+        runs = ((1, EXAMPLES / "heat_stencil"), (3, BUILD / "tests" / "heat_stencil_native"))
+        files = set()
+        for ranks, program in runs:
+            with self.subTest(ranks=ranks), tempfile.TemporaryDirectory() as folder:
+                self.assertEqual(launch(ranks, program, cwd=folder).stdout, "total 1, peak 0.00025098864078236527\n")
+                files.add((Path(folder) / "heat.npy").read_bytes())
+        self.assertEqual(len(files), 1)
+        saved = files.pop()
+        header = {"descr": "<f8", "fortran_order": False, "shape": (128, 128, 128)}
+        self.assertEqual((ast.literal_eval(saved[10:128].decode()), len(saved)), (header, 128 + 8 * 128**3))
+        self.assertEqual(struct.unpack_from("<d", saved, 128 + 8 * 64 * (128**2 + 128 + 1)), (0.00025098864078236527,))

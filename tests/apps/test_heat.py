@@ -41,24 +41,36 @@ def serial_checksum(size, steps, border):
     return f"{total % WORD:016x}"
 
 
-class Heat(unittest.TestCase):
+class Case(unittest.TestCase):
     def check(self, ranks, size, steps, border, *flags):
-        with self.subTest(ranks=ranks, size=size, border=border):
+        with self.subTest(ranks=ranks, size=size, border=border, flags=flags):
             text = "x".join(map(str, size))
             result = report(ranks, "heat", "--size", text, "--steps", steps, "--border", border, *flags)
             self.assertEqual(result["checksum"], serial_checksum(size, steps, border))
-            self.assertEqual(result["fuse"], 1)
+            self.assertEqual(result["fuse"], flags[flags.index("--fuse") + 1] if "--fuse" in flags else 1)
             self.assertAlmostEqual(result["gcells_per_second"] * result["seconds"], 1e-9 * math.prod(size) * steps)
 
-    def test_every_border(self):
-        for border in ("skip", "src-zero", "dst-zero", "wrap"):
-            self.check(1, (37, 150), 4, border)
-            self.check(6, (11, 9, 14), 5, border)
 
-    def test_given_grids_and_loop_options(self):
-        self.check(4, (21, 19), 3, "wrap", "--nodes", "1x4", "--engine", "loop", "--fuse", "auto")
-        self.check(2, (20, 5, 140), 3, "skip", "--nodes", "2", "--block-size", 64, "--iterations-per-thread", 5)
+class Stencil(Case):
+    def test_every_border(self):
+        self.check(1, (37, 150), 5, "skip", "--fuse", 4)
+        self.check(2, (37, 150), 4, "dst-zero", "--fuse", 3, "--tile", 64)
+        self.check(3, (11, 9, 14), 5, "src-zero", "--fuse", 2)
+        self.check(2, (11, 9, 14), 3, "wrap")
 
     def test_more_ranks_than_cells(self):
-        self.check(7, (2, 3), 3, "wrap")
-        self.check(3, (1, 1, 2), 1, "dst-zero")
+        self.check(7, (2, 3), 3, "wrap", "--fuse", 2)
+
+
+class Loops(Case):
+    def test_every_border(self):
+        for border in ("skip", "src-zero", "dst-zero", "wrap"):
+            self.check(6, (11, 9, 14), 5, border, "--engine", "loop")
+
+    def test_given_grids_and_loop_options(self):
+        self.check(4, (21, 19), 3, "wrap", "--nodes", "1x4", "--engine", "loop", "--fuse", 1)
+        options = ("--block-size", 64, "--iterations-per-thread", 5)
+        self.check(2, (20, 5, 140), 3, "skip", "--engine", "loop", "--nodes", "2", *options)
+
+    def test_more_ranks_than_cells(self):
+        self.check(3, (1, 1, 2), 1, "dst-zero", "--engine", "loop")

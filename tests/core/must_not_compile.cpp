@@ -33,4 +33,16 @@ void store_ones(pt::Array<int, 2>& a) {
 #endif
 }
 
+#if defined(BRANCH_ON_TRACED) || defined(FAST_MATH)
+void clamp(pt::Array<int, 2>& a) {
+  const auto kernel = [](auto cells) {
+#if defined(BRANCH_ON_TRACED)
+    if (cells(0, 0) > 0) return;
+#endif
+    cells(0, 0) = 0;
+  };
+  pt::run_stencil(kernel, std::tie(a));
+}
+#endif
+
 }  // namespace must_not_compile
