@@ -15,6 +15,19 @@ constexpr int max_forced_depth = 32;
 // With fewer cells on a rank, a pass saves less than it costs to set up.
 constexpr Index min_fused_cells = Index{1} << 16;
 
+/// Staggered arrays end at different cells, so each counts with its own.
+Box cells_without_messages(const Program& program, const Stage& stage) {
+  Box cells = program.owned;
+  for (int k = 0; k < program.arrays(); ++k) {
+    const Use& use = stage.uses[k];
+    for (int d = 0; d < cells.size(); ++d) {
+      if (program.is_split(d) && use.halo.width[d] != 0)
+        cells[d] = meet(cells[d], shrunk(program.fields[k].owned[d], use.reach[d]));
+    }
+  }
+  return cells;
+}
+
 }  // namespace
 
 CompiledStencil::CompiledStencil(const Trace& trace, const ErasedStencil& stencil, const StencilOptions& options)
@@ -29,12 +42,8 @@ CompiledStencil::CompiledStencil(const Trace& trace, const ErasedStencil& stenci
       (context_->device->is_host() ? make_host_runner : make_device_runner)({*context_, program_, fusion_, probes_});
   for (const Stage& stage : program_.stages) {
     auto& wishes = stage_wishes_.emplace_back();
-    auto margin = SideWidths::filled(program_.dimensions(), 0);
-    for (const Use& use : stage.uses) {
-      wishes.push_back({is_zero(use.halo.width) ? nullptr : &use.halo});
-      for (int d = 0; d < margin.size(); ++d) widen(margin[d], program_.is_split(d) ? use.halo.width[d] : 0);
-    }
-    interiors_.push_back(shrunk(program_.owned, margin));
+    for (const Use& use : stage.uses) wishes.push_back({is_zero(use.halo.width) ? nullptr : &use.halo});
+    interiors_.push_back(cells_without_messages(program_, stage));
   }
   choose_fusion(options);
 }

@@ -34,6 +34,7 @@ void add_field(Program& program, const ArrayState& array, Border border) {
         {rule_for(array, array.boundary[d].low, border), rule_for(array, array.boundary[d].high, border)});
     const Axis& axis = distribution.axis(d);
     const Range owned = distribution.takes_part(node) ? axis.owned(axis.part_of(node)) : Range{};
+    field.owned.push_back(owned);
     field.stored.push_back(is_full(array.shadow[d]) ? axis.bounds() : grown(owned, array.shadow[d]));
     program.whole[d] = around(program.whole[d], axis.bounds());
     program.owned[d] = around(program.owned[d], owned);

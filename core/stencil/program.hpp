@@ -36,6 +36,7 @@ struct Field {
   bool is_probed = false;
   // On this rank.
   Layout layout{};
+  Box owned{};
   Box stored{};
 
   /// Of a cell within the storage, in elements.

@@ -148,6 +148,19 @@ TEST(Stencil, RunsStagesOnStaggeredFields) {
   });
 }
 
+TEST(Stencil, WaitsForTheImageOfAShorterArray) {
+  in_every_way([](const pt::Runtime& runtime, bool reference) {
+    const pt::Template<1> grid(runtime, {12});
+    pt::Array<int, 1> a(grid, {.shadow = 1});
+    pt::Array<int, 1> b(grid);
+    const pt::Array<int, 1> longer(grid, {.extents = {13}});
+    pt::tabulate(a, [](auto i) { return i + 1; });
+    pt::run_stencil([](auto out, auto in, auto /*faces*/) { out(0) = in(1); }, std::tie(b, a, longer),
+                    {.border = pt::Border::wrap, .reference = reference});
+    EXPECT_EQ(b.to_vector(), (std::vector{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 1}));
+  });
+}
+
 TEST(Stencil, ReducesTheLastStepWithinItsSection) {
   in_every_way([](const pt::Runtime& runtime, bool reference) {
     const pt::Template<2> grid(runtime, {5, 6});
