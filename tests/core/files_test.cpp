@@ -44,7 +44,7 @@ std::string npy_bytes(std::string description, const std::vector<T>& values) {
 
 TEST(Save, WritesAnySectionOfAnyMappingInRowMajorOrder) {
   support::for_each_seed_on_ranks(15, [](const pt::Runtime& runtime, support::Draw& draw) {
-    const std::vector<pt::Index> shape = support::draw_shape(draw, 3, 6);
+    const std::vector<pt::Index> shape = support::draw_shape(draw, 3, 60);
     const support::Operand<int> operand(runtime, draw, shape);
     const SharedFolder folder(runtime);
     if (!pt::detail::nodes_of(*pt::detail::template_of(*operand.array)).is_member()) return;
