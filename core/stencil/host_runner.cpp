@@ -9,7 +9,7 @@ namespace parterre::detail {
 namespace {
 
 // What the planes that a tile has in use may take.
-constexpr Index tile_cache_bytes = Index{2} << 20;
+constexpr Index tile_cache_bytes = Index{4} << 20;
 constexpr Index min_tile_side = 8;
 constexpr Index max_tile_row = 1024;
 // A sweep of fewer cells does not pay for its set-up.

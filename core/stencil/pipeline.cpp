@@ -81,7 +81,7 @@ class Composer {
         ++free;
       if (free == program_->arrays()) {
         return {
-            {"no buffer is free for a pass to write the new {} to; let one more array take turns with it, and give all "
+            {"no buffer is free for a pass to write {} to; let one more array take turns with it, and give all "
              "its assignments the same cells",
              own}};
       }

@@ -10,8 +10,9 @@ namespace {
 
 // Fewer iterations than this do not pay for waking a thread.
 constexpr Index min_iterations_per_thread = 2048;
-// Cells in one plane of a tile: three such planes of doubles and their rims fit a 512 KiB cache with room to spare.
-constexpr Index tile_plane_cells = 8192;
+// Cells in one plane of a tile: four such planes of doubles fit a core's share of the last cache, 2 MiB or more.
+// Smaller ones would fit a faster cache, but break up the streams that the prefetcher follows.
+constexpr Index tile_plane_cells = 65536;
 constexpr Index min_tile_rows = 8;
 // Shorter runs of a block-cyclic loop do not pay for a call each.
 constexpr Index min_run_length = 16;
