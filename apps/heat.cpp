@@ -13,12 +13,14 @@
 namespace heat {
 
 struct Settings {
-  std::vector<Index> size{512, 512};
+  std::vector<Index> size;
   int steps = 100;
   std::string engine = "stencil";
   std::string border = "skip";
   int fuse = 0;
   std::vector<Index> tile;
+  std::string input;
+  std::string output;
 };
 
 template <int N>
@@ -82,9 +84,10 @@ auto scramble(auto seed, auto index, auto... rest) {
 }
 
 template <class Solver>
-void randomise(Solver& solver) {
+void set_start(Solver& solver, const Settings& settings) {
   const auto random = [](auto... index) { return pt::cast<double>(scramble(0, index...) >> 11) * 0x1p-53; };
-  for (auto* array : {&solver.newest(), &solver.older()}) pt::tabulate(*array, random);
+  settings.input.empty() ? pt::tabulate(solver.newest(), random) : pt::load(settings.input, solver.newest());
+  pt::gmove(solver.older(), solver.newest());
 }
 
 /// Summed as integers, so that it depends on every bit of every cell but not on the order.
@@ -106,11 +109,13 @@ std::string checksum(const pt::Array<double, N>& array) {
 template <int N, class Solver>
 apps::Report measure(const pt::Runtime& runtime, const pt::Template<N>& grid, const Settings& settings, Solver solver) {
   // These plan the exchanges, build the kernels, and let the engine see whether fusing gains.
-  randomise(solver);
+  set_start(solver, settings);
   solver.advance(std::min(settings.steps, settings.engine == "stencil" && settings.fuse == 0 ? 28 : 2));
   const pt::StencilPlan plan = solver.plan(settings.steps);
-  randomise(solver);
-  const double seconds = apps::seconds_for(grid.nodes(), [&] { solver.advance(settings.steps); });
+  set_start(solver, settings);
+  const double seconds =
+      apps::seconds_for_steps(grid.nodes(), settings.steps, [&](int steps) { solver.advance(steps); });
+  if (!settings.output.empty()) pt::save(settings.output, solver.newest());
 
   Index cells = 1;
   for (const Index extent : grid.extents()) cells *= extent;
@@ -134,17 +139,28 @@ template <int N>
 apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Settings& settings, const pt::Point<N>& size) {
   const pt::Template<N> grid = app.make_template(runtime, size);
   if (settings.engine == "stencil") return measure(runtime, grid, settings, StencilSolver<N>(grid, settings));
-  if (settings.fuse > 1)
-    throw pt::Error(pt::Error::Kind::misuse, "the loop engine does not fuse; use --engine stencil, or --fuse 1");
+  if (settings.fuse > 1) apps::reject_usage("the loop engine does not fuse; use --engine stencil, or --fuse 1");
   return measure(runtime, grid, settings, LoopSolver<N>(grid, settings.border, app.loop_options()));
+}
+
+std::vector<Index> size_for(const pt::Runtime& runtime, const Settings& settings) {
+  if (settings.input.empty()) return settings.size.empty() ? std::vector<Index>{512, 512} : settings.size;
+  std::vector<Index> shape = pt::file_info(runtime, settings.input).array().shape;
+  const std::string found = '"' + settings.input + "\" has the shape (" + apps::format_extents(shape) + ')';
+  if (shape.size() < 2 || shape.size() > 3 || std::ranges::count(shape, 0) > 0)
+    apps::reject_usage(found + "; give --input an array with cells in 2 or 3 dimensions");
+  if (!settings.size.empty() && settings.size != shape) apps::reject_usage(found + "; leave out --size");
+  return shape;
 }
 
 }  // namespace heat
 
 int main(int argc, char** argv) {
   heat::Settings settings;
-  apps::App app("parterre-heat", "Heat diffusion in two or three dimensions, from pseudo-random values.");
-  app.flags().extents("--size", settings.size, 2, 3, "The grid, edges included");
+  apps::App app("parterre-heat", "Heat diffusion in two or three dimensions.");
+  app.flags().extents("--size", settings.size, 2, 3, "The grid, edges included; 512x512 if not given");
+  app.flags().file("--input", settings.input, "The start, as .npy or HDF5, which sets the size; else pseudo-random");
+  app.flags().file("--output", settings.output, "Where to save the result, as .npy, .h5 or .raw");
   app.flags().number("--steps", settings.steps, 0, "Time steps");
   app.flags().choice("--border", settings.border, {"skip", "src-zero", "dst-zero", "wrap"},
                      "At the edges: keep the value, read zeros beyond, write zero, or wrap around");
@@ -153,7 +169,8 @@ int main(int argc, char** argv) {
   app.flags().extents("--tile", settings.tile, 1, 2,
                       "A fused tile, in all dimensions but the first; chosen if not given");
   return app.run(argc, argv, [&](const parterre::Runtime& runtime) {
-    const auto& size = settings.size;
+    apps::check_writable(runtime, {settings.output});
+    const auto& size = settings.size = heat::size_for(runtime, settings);
     return size.size() == 2 ? heat::run<2>(runtime, app, settings, {size[0], size[1]})
                             : heat::run<3>(runtime, app, settings, {size[0], size[1], size[2]});
   });

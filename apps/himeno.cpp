@@ -67,8 +67,8 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const std::st
   LoopSweeper sweep_by_loops(grid, app.loop_options());
   const auto sweep = [&] { return engine == "loop" ? sweep_by_loops(problem) : sweep_by_stencil(problem); };
   double gosa = sweep();  // plans the exchange and builds the kernels; the first timed sweep repeats it
-  const double seconds = apps::seconds_for(grid.nodes(), [&] {
-    for (int done = 0; done < sweeps; ++done, std::swap(problem.p, problem.next)) gosa = sweep();
+  const double seconds = apps::seconds_for_steps(grid.nodes(), sweeps, [&](int count) {
+    for (int done = 0; done < count; ++done, std::swap(problem.p, problem.next)) gosa = sweep();
   });
 
   const auto cells = static_cast<double>((side - 2) * (side - 2) * (2 * side - 2));

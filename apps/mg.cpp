@@ -200,9 +200,10 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Problem
   solver.start();
   solver.iterate();  // plans the exchanges and loads the kernels
   double norm = solver.norm();
+  apps::Progress progress(grid.nodes(), problem.iterations);
   const double seconds = apps::seconds_for(grid.nodes(), [&] {
     solver.start();
-    for (int done = 0; done < problem.iterations; ++done) solver.iterate();
+    for (int done = 0; done < problem.iterations; progress.show(++done)) solver.iterate();
     norm = solver.norm();
   });
 

@@ -109,8 +109,8 @@ template <class Sweep>
 apps::Report time_sweeps(const pt::Runtime& runtime, const pt::Nodes& nodes, const Settings& settings,
                          double work_per_sweep, const char* unit, const Sweep& sweep) {
   sweep();
-  const double seconds = apps::seconds_for(nodes, [&] {
-    for (int done = 0; done < settings.iterations; ++done) sweep();
+  const double seconds = apps::seconds_for_steps(nodes, settings.iterations, [&](int count) {
+    for (int done = 0; done < count; ++done) sweep();
   });
   apps::Report report = apps::start_report(runtime, nodes, seconds);
   report.add("kernel", settings.kernel);

@@ -18,14 +18,34 @@ if(NOT TARGET Parterre::mpi)
     INTERFACE_COMPILE_DEFINITIONS "OMPI_SKIP_MPICXX;MPICH_SKIP_MPICXX")
 endif()
 
-if(NOT TARGET Parterre::hwloc)
-  find_path(PARTERRE_HWLOC_INCLUDE_DIR hwloc.h HINTS ${parterre_hwloc_hints})
-  find_library(PARTERRE_HWLOC_LIBRARY hwloc HINTS ${parterre_hwloc_hints})
-  if(NOT PARTERRE_HWLOC_INCLUDE_DIR OR NOT PARTERRE_HWLOC_LIBRARY)
-    message(FATAL_ERROR "Parterre needs hwloc 2: install libhwloc-dev, or add its prefix to CMAKE_PREFIX_PATH")
+# Defines the target Parterre::NAME for a C library, as WANTED says: ON, OFF or AUTO. CMake's own modules for these
+# would need the C language.
+function(_parterre_import name wanted header package)
+  cmake_parse_arguments(PARSE_ARGV 4 arg "" "" "NAMES;FOLDERS")
+  if(TARGET Parterre::${name} OR NOT wanted)
+    return()
   endif()
-  add_library(Parterre::hwloc UNKNOWN IMPORTED)
-  set_target_properties(Parterre::hwloc PROPERTIES
-    IMPORTED_LOCATION "${PARTERRE_HWLOC_LIBRARY}"
-    INTERFACE_INCLUDE_DIRECTORIES "${PARTERRE_HWLOC_INCLUDE_DIR}")
+  set(hints ${${name}_ROOT} $ENV{${name}_ROOT} ${parterre_${name}_hints})
+  find_path(PARTERRE_${name}_INCLUDE_DIR ${header} HINTS ${hints} PATH_SUFFIXES include ${arg_FOLDERS})
+  find_library(PARTERRE_${name}_LIBRARY NAMES ${arg_NAMES} NAMES_PER_DIR HINTS ${hints} PATH_SUFFIXES lib lib64)
+  if(PARTERRE_${name}_INCLUDE_DIR AND PARTERRE_${name}_LIBRARY)
+    add_library(Parterre::${name} UNKNOWN IMPORTED)
+    set_target_properties(Parterre::${name} PROPERTIES
+      IMPORTED_LOCATION "${PARTERRE_${name}_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${PARTERRE_${name}_INCLUDE_DIR}")
+  elseif(wanted STREQUAL "AUTO")
+    message(STATUS "Parterre has no ${name}; install ${package}, or set ${name}_ROOT")
+  else()
+    message(FATAL_ERROR "Parterre needs ${name}: install ${package}, or set ${name}_ROOT")
+  endif()
+endfunction()
+
+_parterre_import(HWLOC ON hwloc.h libhwloc-dev NAMES hwloc)
+_parterre_import(PNG "${PARTERRE_PNG}" png.h libpng-dev NAMES png png16)
+
+# Debian has one parallel HDF5 for each MPI.
+set(parterre_mpi_name openmpi)
+if(MPI_CXX_LIBRARIES MATCHES "mpich")
+  set(parterre_mpi_name mpich)
 endif()
+_parterre_import(HDF5 "${PARTERRE_HDF5}" hdf5.h libhdf5-${parterre_mpi_name}-dev
+  NAMES hdf5 hdf5_${parterre_mpi_name} hdf5_serial FOLDERS hdf5/${parterre_mpi_name} hdf5/serial)

@@ -25,6 +25,12 @@ function(parterre_no_contraction target)
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off>")
 endfunction()
 
+# parterre_checked(target)
+# Lets the checking mode see every index of the target's loops, which slows them. A Debug build does this anyway.
+function(parterre_checked target)
+  target_compile_definitions(${target} PRIVATE PARTERRE_CHECKED)
+endfunction()
+
 macro(_parterre_enable_cuda)
   if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
     set(CMAKE_CUDA_COMPILER "${PARTERRE_DEVICE_COMPILER}")

@@ -34,28 +34,48 @@ Verdict collect(Communicator& communicator, std::uint64_t fingerprint, bool fail
   return verdict;
 }
 
+struct Failure {
+  /// Empty if there was none.
+  std::string message;
+  Error::Kind kind = Error::Kind::failure;
+};
+
+Failure attempt(FunctionRef<void()> work) {
+  try {
+    work();
+    return {};
+  } catch (const Error& error) {
+    return {error.what(), error.kind()};
+  } catch (const std::bad_alloc&) {
+    return {"the host is out of memory; use more hosts or a smaller problem", Error::Kind::out_of_memory};
+  }
+}
+
+void share(Communicator& communicator, Failure& failure, int root) {
+  communicator.broadcast(bytes_of(failure.kind), root);
+  communicator.broadcast(failure.message, root);
+}
+
 }  // namespace
+
+std::string ask_first_rank(Communicator& communicator, FunctionRef<std::string()> work) {
+  std::string answer;
+  Failure failure = communicator.rank() == 0 ? attempt([&] { answer = work(); }) : Failure{};
+  share(communicator, failure, 0);
+  if (!failure.message.empty()) fail(failure.kind, failure.message);
+  communicator.broadcast(answer, 0);
+  return answer;
+}
 
 void agree(Communicator& communicator, std::string_view subject, FunctionRef<std::uint64_t()> work) {
   communicator.check_open();
   std::uint64_t fingerprint = 0;
-  std::string message;
-  Error::Kind kind = Error::Kind::failure;
-  try {
-    fingerprint = work();
-  } catch (const Error& error) {
-    message = error.what();
-    kind = error.kind();
-  } catch (const std::bad_alloc&) {
-    message = "the host is out of memory; use more hosts or a smaller problem";
-    kind = Error::Kind::out_of_memory;
-  }
-
-  const Verdict verdict = collect(communicator, fingerprint, !message.empty());
+  Failure failure = attempt([&] { fingerprint = work(); });
+  const Verdict verdict = collect(communicator, fingerprint, !failure.message.empty());
   if (verdict.failures > 0) {
-    communicator.broadcast(bytes_of(kind), verdict.first_failed);
-    communicator.broadcast(message, verdict.first_failed);
-    fail(kind, verdict.failures < communicator.size() ? concat("on rank ", verdict.first_failed, ", ") : "", message);
+    share(communicator, failure, verdict.first_failed);
+    fail(failure.kind, verdict.failures < communicator.size() ? concat("on rank ", verdict.first_failed, ", ") : "",
+         failure.message);
   }
   if (verdict.first_different != nobody) {
     misuse("ranks 0 and ", verdict.first_different, " differ in their ", subject, "; make them the same on every rank");

@@ -13,6 +13,9 @@ namespace parterre::detail {
 /// differ, every rank throws an Error that names `subject`, such as "arguments to Template".
 void agree(Communicator& communicator, std::string_view subject, FunctionRef<std::uint64_t()> work);
 
+/// Collective. Runs `work` on rank 0, and gives every rank its text, or its Error.
+std::string ask_first_rank(Communicator& communicator, FunctionRef<std::string()> work);
+
 /// Collective. The lowest rank on which `condition` holds, or the rank count.
 int first_rank_where(Communicator& communicator, bool condition);
 

@@ -10,6 +10,7 @@ namespace parterre::detail {
 namespace {
 
 constexpr int invitation_tag = 1;
+constexpr int parting_tag = 2;
 
 MPI_Comm duplicate(MPI_Comm parent) {
   MPI_Comm copy = MPI_COMM_NULL;
@@ -29,19 +30,28 @@ bool all_complete(std::span<MPI_Request> requests) {
 
 void wait_attentively(std::span<MPI_Request> requests, const Attendances& attendances) {
   constexpr unsigned polls_per_check = 256;
+  WaitWatch& watch = attendances.front()->watch();
+  const auto start = watch.is_timed ? Clock::now() : Clock::time_point{};
   for (unsigned polls = 1; !all_complete(requests); ++polls) {
-    if (polls % polls_per_check == 0) attendances[polls / polls_per_check % attendances.size()]->check_predecessor();
+    if (polls % polls_per_check != 0) continue;
+    attendances[polls / polls_per_check % attendances.size()]->check_predecessor();
+    if (watch.deadline && Clock::now() > *watch.deadline) abort_job(watch.complaint);
   }
+  if (watch.is_timed) watch.seconds += std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 Attendance::Attendance(MPI_Comm parent) : work_(duplicate(parent)), control_(duplicate(parent)) {
-  int rank = 0;
-  int size = 0;
-  MPI_Comm_rank(control_, &rank);
-  MPI_Comm_size(control_, &size);
-  successor_ = (rank + 1) % size;
-  check_mpi(MPI_Irecv(&incoming_, sizeof(Notice), MPI_BYTE, (rank + size - 1) % size, 0, control_, &receive_),
+  MPI_Comm_rank(control_, &rank_);
+  MPI_Comm_size(control_, &size_);
+  check_mpi(MPI_Irecv(&incoming_, sizeof(Notice), MPI_BYTE, (rank_ + size_ - 1) % size_, 0, control_, &receive_),
             "post a receive");
+}
+
+MPI_Comm Attendance::lend() {
+  if (has_lent()) return lent_;
+  lent_ = duplicate(work_);
+  MPI_Comm_set_errhandler(lent_, MPI_ERRORS_ARE_FATAL);
+  return lent_;
 }
 
 void Attendance::count_collective() {
@@ -100,16 +110,40 @@ void Attendance::leave(bool by_exception) {
   by_exception_ = by_exception;
   outgoing_ = {collectives_, world_rank(), latest_error()};
   farewell_.assign(2, MPI_REQUEST_NULL);
-  check_mpi(MPI_Isend(&outgoing_, sizeof(Notice), MPI_BYTE, successor_, 0, control_, &farewell_.front()),
+  check_mpi(MPI_Isend(&outgoing_, sizeof(Notice), MPI_BYTE, (rank_ + 1) % size_, 0, control_, &farewell_.front()),
             "send a message");
   check_mpi(MPI_Ibarrier(control_, &farewell_.back()), "start a barrier");
+  if (!parting_) return;
+  last_words_ = parting_->last_words();
+  check_mpi(MPI_Isend(last_words_.data(), static_cast<int>(last_words_.size()), MPI_CHAR, 0, parting_tag, control_,
+                      &farewell_.emplace_back()),
+            "send a message");
+}
+
+bool Attendance::has_heard_all() {
+  while (parting_ && rank_ == 0 && heard_ < size_) {
+    int has_come = 0;
+    MPI_Status status{};
+    MPI_Iprobe(MPI_ANY_SOURCE, parting_tag, control_, &has_come, &status);
+    if (has_come == 0) return false;
+    int length = 0;
+    MPI_Get_count(&status, MPI_CHAR, &length);
+    std::string words(length, '\0');
+    check_mpi(MPI_Recv(words.data(), length, MPI_CHAR, status.MPI_SOURCE, parting_tag, control_, MPI_STATUS_IGNORE),
+              "receive a message");
+    parting_->hear(words);
+    if (++heard_ == size_) parting_->conclude();
+  }
+  return true;
 }
 
 bool Attendance::try_close() {
   check_predecessor();
   check_invitations();
   reap_adopted();
-  if (!all_complete(farewell_) || !predecessor_has_left() || stranded_since_ || !adopted_.empty()) return false;
+  if (!has_heard_all() || !all_complete(farewell_) || !predecessor_has_left() || stranded_since_ || !adopted_.empty())
+    return false;
+  if (has_lent()) MPI_Comm_free(&lent_);
   MPI_Comm_free(&work_);
   MPI_Comm_free(&control_);
   return true;

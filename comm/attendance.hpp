@@ -8,6 +8,7 @@
 #include <optional>
 #include <parterre/error.hpp>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace parterre::detail {
@@ -16,6 +17,28 @@ using Clock = std::chrono::steady_clock;
 
 /// How long a rank that failed waits for its peers to fail too, and a stranded rank for the failed one to say why.
 inline constexpr std::chrono::milliseconds failure_grace{1500};
+
+/// What the profile and the checking mode ask of the waits of one runtime.
+struct WaitWatch {
+  bool is_timed = false;
+  double seconds = 0;
+  /// That transfers have delivered to this rank.
+  std::int64_t delivered_bytes = 0;
+  /// A wait that lasts beyond this ends the job with the complaint.
+  std::optional<Clock::time_point> deadline;
+  std::string complaint;
+};
+
+/// Brings a text from each rank to rank 0 as the ranks leave, without making any wait.
+class Parting {
+ public:
+  virtual ~Parting() = default;
+
+  virtual std::string last_words() = 0;
+  // On rank 0: once for each rank, in any order, and then once.
+  virtual void hear(const std::string& words) = 0;
+  virtual void conclude() = 0;
+};
 
 /// Finds out when a rank has left a communicator that the others still use, however it left.
 ///
@@ -33,6 +56,14 @@ class Attendance {
 
   /// The duplicate for all other traffic; MPI_COMM_NULL once closed.
   [[nodiscard]] MPI_Comm communicator() const { return work_; }
+
+  /// Collective and blocking the first time. A duplicate for the program's own messages.
+  MPI_Comm lend();
+  [[nodiscard]] bool has_lent() const { return lent_ != MPI_COMM_NULL; }
+
+  /// All ranks set one, or none.
+  void set_parting(std::shared_ptr<Parting> parting) { parting_ = std::move(parting); }
+  WaitWatch& watch() { return watch_; }
 
   void count_collective();
 
@@ -69,13 +100,20 @@ class Attendance {
     std::shared_ptr<void> memory;
   };
 
+  bool has_heard_all();
   void reap_adopted();
   void check_invitations();
   [[noreturn]] static void report_departure(const Notice& notice);
 
   MPI_Comm work_ = MPI_COMM_NULL;
   MPI_Comm control_ = MPI_COMM_NULL;
-  int successor_ = 0;
+  MPI_Comm lent_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 0;
+  WaitWatch watch_;
+  std::shared_ptr<Parting> parting_;
+  std::string last_words_;
+  int heard_ = 0;
   std::uint64_t collectives_ = 0;
   Notice incoming_;
   Notice outgoing_;
@@ -90,7 +128,7 @@ class Attendance {
 
 using Attendances = std::vector<std::shared_ptr<Attendance>>;
 
-/// Polls, and ends the job if any of the attendances shows that it may wait in vain.
+/// Polls, and ends the job if any of the attendances shows that it may wait in vain. The first one has the watch.
 void wait_attentively(std::span<MPI_Request> requests, const Attendances& attendances);
 
 /// Tests requests once; completed ones become MPI_REQUEST_NULL.

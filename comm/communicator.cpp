@@ -86,6 +86,11 @@ void Communicator::check_open() const {
   if (attendance_->has_left()) misuse("a collective call came after MPI_Finalize; move it before that");
 }
 
+MPI_Comm Communicator::lend() {
+  if (!attendance_->has_lent()) barrier();  // every rank is here, so the blocking call returns
+  return attendance_->lend();
+}
+
 void Communicator::begin_exchange() {
   check_open();
   attendance_->count_collective();

@@ -33,6 +33,13 @@ class Communicator {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] MPI_Comm native() const { return attendance_->communicator(); }
 
+  /// Collective the first time. A duplicate for the program's own messages.
+  MPI_Comm lend();
+
+  /// Shared by a runtime's communicator and all that are made from it.
+  WaitWatch& watch() { return family_->front()->watch(); }
+  void set_parting(std::shared_ptr<Parting> parting) { attendance_->set_parting(std::move(parting)); }
+
   /// Must be the same on all ranks, and fit an int.
   void set_max_message_bytes(std::size_t bytes) { max_message_bytes_ = bytes; }
 

@@ -35,6 +35,7 @@ std::unique_ptr<Flight> Exchanger::start(Communicator& communicator, std::shared
   flight->communicator = &communicator;
   flight->transfer = std::move(transfer);
   const Transfer& plan = *flight->transfer;
+  communicator.watch().delivered_bytes += plan.delivered_bytes;
   flight->handles.assign(1, flight->on_device.handle());
   for (std::size_t k = 0; k < operand_count; ++k) {
     flight->operands.push_back(operand(k));

@@ -24,6 +24,8 @@ struct Flight {
   std::vector<MPI_Request> requests;
   /// If set, the last step.
   std::function<void(Flight&)> deliver;
+  /// The row of the profile to which the wait belongs.
+  int profile_row = -1;
 };
 
 class Exchanger {

@@ -81,6 +81,7 @@ class CopyLists {
 
   std::vector<RegionCopy> pack;
   std::vector<std::vector<RegionCopy>> waves;
+  Index delivered_bytes = 0;
 
  private:
   struct Addition {
@@ -102,7 +103,8 @@ class CopyLists {
   }
 
   void deliver(std::vector<RegionCopy>& list, const TransferPart& part, const Region& region, const Placed& from,
-               int buffer) const {
+               int buffer) {
+    delivered_bytes += cell_count(region.to) * element_bytes_of(part);
     for (RegionCopy copy : make_copies(region.to, element_bytes_of(part), from, place(*part.to.layout, region.to))) {
       copy.from.buffer = buffer;
       copy.to.buffer = part.to.position + 1;
@@ -204,6 +206,7 @@ Transfer compile_transfer(std::span<const TransferPart> parts, Delivery delivery
       transfer.buffer_bytes += packed_bytes(region, part);
     });
   }
+  transfer.delivered_bytes = copies.delivered_bytes;
   transfer.pack = device.make_copy_table(copies.pack, queue);
   for (const auto& wave : copies.waves) transfer.unpack.push_back(device.make_copy_table(wave, queue));
   return transfer;

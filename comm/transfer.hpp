@@ -54,6 +54,8 @@ struct Transfer {
   std::size_t send_bytes = 0;
   std::size_t message_bytes = 0;
   std::size_t buffer_bytes = 0;
+  /// Of the cells that this rank gets, from itself too.
+  Index delivered_bytes = 0;
   /// Also holds the rank's direct copies to itself.
   std::unique_ptr<CopyTable> pack;
   /// One, unless destinations overlap.

@@ -1,16 +1,27 @@
 parterre_layer(core
   array.cpp boundary.cpp collectives.cpp context.cpp device_all_reduce.cpp exchange.cpp gmove.cpp group.cpp
   halo_cache.cpp host_buffers.cpp loops.cpp move_cache.cpp nodes.cpp one_sided.cpp placement.cpp reflect.cpp runtime.cpp
-  template.cpp
+  template.cpp user_memory.cpp
+  check/array_watch.cpp check/checker.cpp
   intrinsics/indexed.cpp intrinsics/masked.cpp intrinsics/matmul.cpp intrinsics/scan.cpp intrinsics/sort.cpp
   intrinsics/workshop.cpp
-  io/npy.cpp io/save.cpp
+  io/color_map.cpp io/contents.cpp io/file_number.cpp io/hdf5.cpp io/load.cpp io/npy.cpp io/pieces.cpp io/png.cpp
+  io/save.cpp io/time_series.cpp
+  profile/profile.cpp profile/scope.cpp profile/summary.cpp
   stencil/arithmetic.cpp stencil/cell_writer.cpp stencil/checks.cpp stencil/device_runner.cpp stencil/fusion.cpp
   stencil/graph.cpp stencil/halos.cpp stencil/host_runner.cpp stencil/host_sweeper.cpp stencil/kernel_text.cpp
   stencil/pass_shape.cpp stencil/pass_source.cpp stencil/pipeline.cpp stencil/plan.cpp stencil/probes.cpp
   stencil/program.cpp stencil/reference.cpp stencil/run.cpp stencil/step_source.cpp)
 target_link_libraries(parterre_core PUBLIC parterre_comm)
-set_source_files_properties(runtime.cpp PROPERTIES COMPILE_DEFINITIONS PARTERRE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(parterre_core
+  PRIVATE PARTERRE_VERSION="${PROJECT_VERSION}"
+  INTERFACE "$<$<OR:$<CONFIG:Debug>,$<BOOL:${PARTERRE_CHECKED}>>:PARTERRE_CHECKED>")
+foreach(library HDF5 PNG)
+  target_compile_definitions(parterre_core PRIVATE PARTERRE_WITH_${library}=$<TARGET_EXISTS:Parterre::${library}>)
+  if(TARGET Parterre::${library})
+    target_link_libraries(parterre_core PRIVATE Parterre::${library})
+  endif()
+endforeach()
 
 set_target_properties(parterre_core PROPERTIES EXPORT_NAME parterre)
 add_library(Parterre::parterre ALIAS parterre_core)

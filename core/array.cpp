@@ -1,8 +1,10 @@
 #include <parterre/core/array_argument.hpp>
 
+#include <set>
 #include "comm/job.hpp"
 #include "core/array_state.hpp"
 #include "core/boundary.hpp"
+#include "core/check/array_watch.hpp"
 #include "gpu/host/system.hpp"
 #include "templates/alignment.hpp"
 #include "templates/fingerprint.hpp"
@@ -77,11 +79,12 @@ void check_stored_contiguously(const ArrayState& array, std::string_view user, s
 }  // namespace
 
 std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> grid, int dimensions, const ElementType& element,
-                                       const ArrayOptions& options) {
+                                       const ArrayOptions& options, const ErasedMemory* memory) {
   std::shared_ptr<ArrayState> array(
       new ArrayState{std::move(grid), element, options.name,
                      options.name.empty() ? "an unnamed array" : concat("array \"", options.name, '"')},
       [](ArrayState* state) {
+        if (state->watch) or_abort([&] { state->watch->check_other_code(); });
         state->context().one_sided.forget(state->id);
         delete state;
       });
@@ -96,11 +99,18 @@ std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> grid, int 
     array->boundary =
         per_dimension(options.boundary, SideBoundaries::filled(dimensions, {}), ".boundary", array->label);
     const Halo halo{array->shadow, checked_kinds(*array, array->boundary)};
-    allocate(*array, context.device->info().row_alignment);
+    memory != nullptr ? place_in(*array, *memory) : allocate(*array, context.device->info().row_alignment);
+    if (context.checker) array->watch = context.checker->make_watch(*array);
     return mix(array->fingerprint, fingerprint(halo));
   });
   array->id = context.one_sided.enrol(array);
-  if (array->layout.bytes > 0) or_abort([&] { context.queue->zero(array->storage->at(), array->layout.bytes); });
+  if (array->strides_fingerprint) {
+    array->group().all_reduce(bytes_of(*array->strides_fingerprint), [](void* earlier, const void* later) {
+      *static_cast<std::uint64_t*>(earlier) += *static_cast<const std::uint64_t*>(later);
+    });
+  } else if (array->layout.bytes > 0) {
+    or_abort([&] { context.queue->zero(array->storage->at(), array->layout.bytes); });
+  }
   return array;
 }
 
@@ -138,7 +148,8 @@ const SideBoundaries& boundary_of(const ArrayState& array) { return array.bounda
 const SlotMap* slot_maps_of(const ArrayState& array) { return array.layout.slots.begin(); }
 
 ErasedView slot_view_of(const ArrayState& array) {
-  return {address_of(stored_cells(array)), array.layout.gtol, array.layout.acc};
+  return {address_of(stored_cells(array)), array.layout.gtol, array.layout.acc,
+          array.watch ? or_abort([&] { return array.watch->guard(); }) : nullptr};
 }
 
 ErasedView view_of(const ArrayState& array) {
@@ -161,7 +172,7 @@ ArgumentData describe_array(const ArrayState& array, Number type) {
   data.shape = {distribution.extents(), owned, layout.gtol, layout.acc, {}, &array.group()};
   Index outer = data.device.size;
   for (int d = 0; d < layout.acc.size(); outer = layout.acc[d++]) {
-    data.shape.stored.push_back(data.device.size > 0 ? outer / layout.acc[d] : 0);
+    data.shape.stored.push_back(data.device.size > 0 ? ceil_div(outer, layout.acc[d]) : 0);
   }
   return data;
 }
@@ -190,6 +201,16 @@ std::uint64_t fingerprint(const ErasedSection& section) {
   return fingerprint_of(section.array->fingerprint, section.box, section.dropped);
 }
 
+std::string names_of(std::span<const ArrayState* const> arrays) {
+  constexpr std::size_t most = 4;
+  std::set<std::string> names;
+  for (const ArrayState* array : arrays)
+    names.insert(array->name.empty() ? join(array->distribution().extents(), "x") : array->name);
+  if (names.size() <= most) return join(names, ", ");
+  return concat(join(std::vector(names.begin(), std::next(names.begin(), most - 1)), ", "), " and ",
+                names.size() - most + 1, " more");
+}
+
 void fill_patch(const ArrayState& array, const Patch& cells, const void* value) {
   const Placed placed = place(array.layout, cells);
   const std::span bytes(static_cast<const std::byte*>(value), array.element.bytes);
@@ -211,9 +232,15 @@ void fill_section(const ErasedSection& section, const void* value) {
   });
 }
 
+void set_cell(const ErasedSection& cell, const void* value) {
+  cell.array->group().announce([&] { return "set of " + identify(cell); });
+  fill_section(cell, value);
+}
+
 void check_room_to_gather(const ErasedSection& section) {
   const ArrayState& array = *section.array;
   array.group().check_member("to_vector");
+  array.group().announce([&] { return "to_vector of " + identify(section); });
   const double bytes = static_cast<double>(cell_count(section.box)) * static_cast<double>(array.element.bytes);
   if (bytes < bytes_worth_checking) return;
   array.group().agree("arguments to to_vector", [&] {

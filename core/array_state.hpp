@@ -20,7 +20,14 @@ struct ArrayState {
   std::shared_ptr<const Buffer> storage{};
   /// The same on all ranks, and for arrays that are laid out alike.
   std::uint64_t fingerprint = 0;
+  /// For an array in the user's memory: of the layouts on all members, which other ranks do not know.
+  std::optional<std::uint64_t> strides_fingerprint{};
   ArrayId id{};
+  /// Null outside the checking mode.
+  std::shared_ptr<ArrayWatch> watch{};
+
+  /// For plans. The same on all members, and for arrays whose cells lie at the same offsets.
+  [[nodiscard]] std::uint64_t layout_fingerprint() const { return fingerprint + strides_fingerprint.value_or(0); }
 
   [[nodiscard]] Context& context() const { return owner->context(); }
   [[nodiscard]] Group& group() const { return owner->group(); }
@@ -40,6 +47,12 @@ Dims<Index> shape_of(const ErasedSection& section);
 /// "4x3", or "a single element".
 std::string describe_shape(const Dims<Index>& shape);
 std::uint64_t fingerprint(const ErasedSection& section);
+
+/// For the profile: in alphabetical order, so that a swap changes nothing. An unnamed array shows its extents.
+std::string names_of(std::span<const ArrayState* const> arrays);
+
+/// Lays an array out in the user's memory. Not collective, and may throw on some ranks only.
+void place_in(ArrayState& array, const ErasedMemory& memory);
 
 /// Sets stored cells, in order with the queue.
 void fill_patch(const ArrayState& array, const Patch& cells, const void* value);

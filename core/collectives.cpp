@@ -5,6 +5,7 @@
 
 #include "comm/job.hpp"
 #include "core/context.hpp"
+#include "core/profile/scope.hpp"
 #include "templates/fingerprint.hpp"
 
 namespace parterre::detail {
@@ -65,6 +66,7 @@ Exchange start_on_copy(const Nodes& nodes, const AnySpan& data, const Staging& s
 }  // namespace
 
 void agree_on_size(const Nodes& nodes, const char* call, const AnySpan& data, int root) {
+  state_of(nodes).group->announce([&] { return call; });
   state_of(nodes).group->agree(concat("sizes or roots in ", call, ", which resizes nothing"), [&] {
     checked_group(nodes, call, data, root);
     return fingerprint_of(bytes_in_span(data), root, data.is_on_device ? 1 : 0);
@@ -72,14 +74,20 @@ void agree_on_size(const Nodes& nodes, const char* call, const AnySpan& data, in
 }
 
 void all_reduce_record(const Nodes& nodes, void* record, const ErasedReducer& reducer) {
-  checked_group(nodes, "a reduction", {}, 0)
-      .all_reduce({static_cast<std::byte*>(record), reducer.record_bytes},
-                  [&](void* earlier, const void* later) { reducer.combine(reducer.reducer, earlier, later, 1); });
+  Group& group = checked_group(nodes, "a reduction", {}, 0);
+  group.announce([&] { return "a reduction by " + identify(reducer); });
+  const ProfileScope scope(group.context(), "all_reduce");
+  scope.add_bytes(static_cast<Index>(reducer.record_bytes));
+  group.all_reduce({static_cast<std::byte*>(record), reducer.record_bytes},
+                   [&](void* earlier, const void* later) { reducer.combine(reducer.reducer, earlier, later, 1); });
 }
 
 Exchange start_all_reduce(const Nodes& nodes, const AnySpan& data, const ErasedReducer& reducer,
                           const std::shared_ptr<const void>& reducing, const RecordConversion& conversion) {
-  checked_group(nodes, "a reduction", data, 0);
+  Group& group = checked_group(nodes, "a reduction", data, 0);
+  group.announce([&] { return concat("a reduction of ", bytes_in_span(data), " bytes by ", identify(reducer)); });
+  const ProfileScope scope(group.context(), "all_reduce");
+  scope.add_bytes(static_cast<Index>(bytes_in_span(data)));
   const Index count = data.is_on_device ? data.device.size : data.host.size;
   const std::size_t record_bytes = count * reducer.record_bytes;
   const std::size_t offset = conversion.to_records != nullptr ? round_up(record_bytes, allocation_alignment) : 0;
@@ -95,7 +103,11 @@ Exchange start_all_reduce(const Nodes& nodes, const AnySpan& data, const ErasedR
 }
 
 Exchange start_bcast(const Nodes& nodes, const AnySpan& data, int root) {
-  const bool is_root = checked_group(nodes, "bcast", data, root).node() == root;
+  Group& group = checked_group(nodes, "bcast", data, root);
+  group.announce([&] { return concat("bcast_async of ", bytes_in_span(data), " bytes from node ", root); });
+  const ProfileScope scope(group.context(), "bcast");
+  scope.add_bytes(static_cast<Index>(bytes_in_span(data)));
+  const bool is_root = group.node() == root;
   return start_on_copy(nodes, data, {is_root, !is_root},
                        [&](Communicator& communicator, std::byte* buffer, auto& requests) {
                          communicator.post_broadcast({buffer, bytes_in_span(data)}, root, requests);
@@ -104,8 +116,12 @@ Exchange start_bcast(const Nodes& nodes, const AnySpan& data, int root) {
 }
 
 void bcast(const Nodes& nodes, const AnySpan& data, int root) {
-  Communicator& communicator = checked_group(nodes, "bcast", data, root).communicator();
-  const Context& context = *state_of(nodes).context;
+  Group& group = checked_group(nodes, "bcast", data, root);
+  group.announce([&] { return concat("bcast of ", bytes_in_span(data), " bytes from node ", root); });
+  Communicator& communicator = group.communicator();
+  Context& context = group.context();
+  const ProfileScope scope(context, "bcast");
+  scope.add_bytes(static_cast<Index>(bytes_in_span(data)));
   if (!data.is_on_device) {
     communicator.broadcast({static_cast<std::byte*>(data.host.data), bytes_in_span(data)}, root);
   } else if (context.placement.transport == Transport::direct) {

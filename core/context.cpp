@@ -10,7 +10,7 @@ namespace parterre::detail {
 
 Group& Context::group_of(Members members) {
   auto& group = groups[members.fingerprint()];
-  if (!group) group = std::make_unique<Group>(communicator, std::move(members));
+  if (!group) group = std::make_unique<Group>(*this, std::move(members));
   return *group;
 }
 
@@ -21,7 +21,7 @@ Group& Context::union_of(Group& one, Group& other) {
 
 Context::Context(MPI_Comm parent, const RuntimeOptions& options) : communicator(parent) {
   choose_message_cap(communicator, options.max_message_bytes);
-  Seat seat = find_seat(communicator, options.backend);
+  Seat seat = find_seat(communicator, options.backend, options.accelerator.device);
   const TransportChoice transport = choose_transport(communicator, seat.placement.backend, options.transport);
   placement = std::move(seat.placement);
   placement.transport = transport.transport;
@@ -29,11 +29,8 @@ Context::Context(MPI_Comm parent, const RuntimeOptions& options) : communicator(
   host_ranks = std::move(seat.host_ranks);
   agree(communicator, "devices", [&] {
     const AcceleratorOptions& chosen = options.accelerator;
-    if (chosen.backend != Backend::automatic || chosen.device) {
-      misuse(
-          "a Runtime chooses its accelerator's device; leave out .accelerator.backend and .accelerator.device, and "
-          "set the runtime's own .backend");
-    }
+    if (chosen.backend != Backend::automatic)
+      misuse("a Runtime chooses its accelerator's back end; set the runtime's own .backend, not .accelerator.backend");
     accelerator = std::make_unique<AcceleratorState>(resolve_settings(chosen), seat.device, *everyone, seat.local_rank);
     device = accelerator->device.get();
     queue = accelerator->queue->queue.get();
@@ -41,6 +38,8 @@ Context::Context(MPI_Comm parent, const RuntimeOptions& options) : communicator(
     exchanger = std::make_unique<Exchanger>(*device, *queue, placement.transport);
     return 0;
   });
+  checker = Checker::from_environment(*this);
+  profile = Profile::from_environment(communicator);
 }
 
 }  // namespace parterre::detail

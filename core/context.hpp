@@ -8,8 +8,10 @@
 
 #include "comm/communicator.hpp"
 #include "comm/exchanger.hpp"
+#include "core/check/checker.hpp"
 #include "core/group.hpp"
 #include "core/one_sided.hpp"
+#include "core/profile/profile.hpp"
 #include "gpu/accelerator/state.hpp"
 #include "gpu/pool.hpp"
 
@@ -45,6 +47,9 @@ struct Context {
   Buffer chunk_on_device;
   Pool<LocalReduction> reductions;
   OneSided one_sided;
+  // Null unless the environment asks for them.
+  std::shared_ptr<Profile> profile;
+  std::unique_ptr<Checker> checker;
 };
 
 }  // namespace parterre::detail

@@ -4,6 +4,7 @@
 
 #include "comm/job.hpp"
 #include "core/gmove.hpp"
+#include "core/profile/scope.hpp"
 #include "gpu/compile/files.hpp"
 
 namespace parterre::detail {
@@ -18,6 +19,7 @@ bool all_reduce_on_device(const Nodes& nodes, const ErasedSpan& data, const Eras
   Device& device = *context->device;
   const Index rows = nodes.size();
   const ElementType element{data.element_bytes, {}};
+  const ProfileScope scope(*context, "all_reduce");
   KernelHandle kernel;
   ErasedSection columns;
   group.agree("operators in all_reduce", [&] {

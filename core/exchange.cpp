@@ -3,14 +3,25 @@
 
 #include "comm/job.hpp"
 #include "core/context.hpp"
+#include "core/profile/scope.hpp"
 
 namespace parterre {
+namespace {
+
+template <class End>
+void end_flight(detail::Context& context, const detail::Flight* flight, bool is_delivered, const End& end) {
+  detail::or_abort([&] { context.checker ? context.checker->end_flight(flight, is_delivered, end) : end(); });
+}
+
+}  // namespace
 
 Exchange::Exchange() noexcept = default;
 Exchange::Exchange(Exchange&& other) noexcept = default;
 
 Exchange::Exchange(std::shared_ptr<detail::Context> context, std::unique_ptr<detail::Flight> flight) noexcept
-    : context_(std::move(context)), flight_(std::move(flight)), exceptions_at_start_(std::uncaught_exceptions()) {}
+    : context_(std::move(context)), flight_(std::move(flight)), exceptions_at_start_(std::uncaught_exceptions()) {
+  flight_->profile_row = context_->profile ? context_->profile->open_row : detail::no_row;
+}
 
 Exchange& Exchange::operator=(Exchange&& other) noexcept {
   if (this == &other) return *this;
@@ -24,7 +35,7 @@ Exchange& Exchange::operator=(Exchange&& other) noexcept {
 Exchange::~Exchange() {
   if (!flight_ || !detail::mpi_running()) return;
   if (std::uncaught_exceptions() > exceptions_at_start_) {
-    detail::or_abort([&] { detail::Exchanger::abandon(std::move(flight_)); });
+    end_flight(*context_, flight_.get(), false, [&] { detail::Exchanger::abandon(std::move(flight_)); });
   } else {
     wait();
   }
@@ -32,7 +43,8 @@ Exchange::~Exchange() {
 
 void Exchange::wait() {
   if (!flight_) return;
-  detail::or_abort([&] {
+  const detail::ProfileScope scope(*context_, flight_->profile_row);
+  end_flight(*context_, flight_.get(), true, [&] {
     context_->communicator.check_open();
     context_->exchanger->finish(std::move(flight_));
   });

@@ -5,6 +5,7 @@
 #include <parterre/message.hpp>
 
 #include "comm/job.hpp"
+#include "core/profile/scope.hpp"
 #include "templates/fingerprint.hpp"
 #include "templates/move_plan.hpp"
 
@@ -81,10 +82,21 @@ Exchange start_cached(const ErasedSection& to, const ErasedSection& from, const 
     return {};
   }
   to.array->context().communicator.check_open();
+  group.announce([&] { return concat(call, " to ", identify(to), " from ", identify(from)); });
+  const ProfileScope scope(group.context(), call, [&] {
+    return concat(names_of(std::array{&std::as_const(*from.array)}), " to ",
+                  names_of(std::array{&std::as_const(*to.array)}));
+  });
   const int count = blocks ? round_count(group, to, from) : 1;
-  const auto key =
+  auto key =
       fingerprint_of(fingerprint(to), fingerprint(from), to.array == from.array ? 1 : 0, reverses ? 1 : 0, count);
-  const Rounds* rounds = group.moves.find(key);
+  // Ranks that are not among the nodes of a wrapped array cannot know whether its strides are those of an earlier one.
+  bool is_known_to_all = true;
+  for (const ArrayState* array : {to.array.get(), from.array.get()}) {
+    if (&array->group() == &group) key = mix(key, array->layout_fingerprint());
+    is_known_to_all = is_known_to_all && (&array->group() == &group || !array->strides_fingerprint);
+  }
+  const Rounds* rounds = is_known_to_all ? group.moves.find(key) : nullptr;
   if (rounds == nullptr || blocks) {
     Rounds compiled;
     group.agree(concat("arguments to ", call), [&] {
@@ -119,7 +131,12 @@ Exchange start_any(const MoveOperand& to, const MoveOperand& from, bool waits) {
   }
   const auto& source = std::get<ErasedSection>(from);
   const auto* values = std::get_if<HostSpan>(&to);
-  if (values == nullptr) return start_cached(std::get<ErasedSection>(to), source, "gmove", false, waits);
+  if (values == nullptr) {
+    const auto& destination = std::get<ErasedSection>(to);
+    const auto start = [&] { return start_cached(destination, source, "gmove", false, waits); };
+    const Checker* const checker = group_of_both(destination, source, "gmove").context().checker.get();
+    return checker != nullptr && !waits ? checker->start_move(destination, source, start) : start();
+  }
   source.array->group().check_member("gmove to a host container");
   source.array->group().agree(
       "arguments to gmove", [&] { return mix(fingerprint(source), host_shape(values->size, source, true, "gmove")); });
@@ -173,9 +190,9 @@ Exchange start_move(Group& group, const ErasedSection& to, const ErasedSection& 
   });
 }
 
-void move_once(Group& group, const ErasedSection& to, const ErasedSection& from) {
+void move_once(Group& group, const ErasedSection& to, const ErasedSection& from, bool reverses) {
   const Rounds rounds = or_abort([&] {
-    return compile_rounds(group, to, from, pair_dimensions(to, from, "a move"), round_count(group, to, from));
+    return compile_rounds(group, to, from, pair_dimensions(to, from, "a move", reverses), round_count(group, to, from));
   });
   for (const auto& transfer : rounds) start_round(group, transfer, *to.array, *from.array).wait();
 }

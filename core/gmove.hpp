@@ -19,7 +19,7 @@ Group& group_of_both(const ErasedSection& one, const ErasedSection& other, std::
 // keep no plan, and a failure ends the job.
 Exchange start_move(Group& group, const ErasedSection& to, const ErasedSection& from, const Pairing& pairing,
                     Delivery delivery, std::function<void(Flight&)> deliver);
-void move_once(Group& group, const ErasedSection& to, const ErasedSection& from);
+void move_once(Group& group, const ErasedSection& to, const ErasedSection& from, bool reverses = false);
 
 /// The shape of a host container that a section of the shape `other` fills, or is set from. Throws if the sizes do not
 /// suit.

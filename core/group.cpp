@@ -3,14 +3,16 @@
 #include <parterre/message.hpp>
 
 #include "comm/agreement.hpp"
+#include "core/profile/scope.hpp"
 
 namespace parterre::detail {
 
-Group::Group(Communicator& runtime, Members members)
-    : runtime_(&runtime),
+Group::Group(Context& context, Members members)
+    : context_(&context),
+      runtime_(&context.communicator),
       members_(std::move(members)),
-      node_(members_.node_of(runtime.rank())),
-      is_everyone_(members_.fingerprint() == Members(runtime.size()).fingerprint()) {}
+      node_(members_.node_of(runtime_->rank())),
+      is_everyone_(members_.fingerprint() == Members(runtime_->size()).fingerprint()) {}
 
 void Group::check_member(std::string_view call) const {
   runtime_->check_open();
@@ -26,7 +28,22 @@ Communicator& Group::communicator() {
   return *own_;
 }
 
+void Group::announce(FunctionRef<std::string()> describe) {
+  if (context_->checker && has_this_rank()) context_->checker->compare_calls(*this, describe());
+}
+
+void Group::run_kernel(const std::string& name, std::int64_t bytes, FunctionRef<void()> launch) {
+  const ProfileScope scope(*context_, "kernel", [&] { return name; });
+  scope.add_bytes(bytes);
+  launch();
+}
+
 void Group::agree(std::string_view subject, FunctionRef<std::uint64_t()> work) {
+  announce([&] {
+    constexpr std::string_view prefix = "arguments to ";
+    return subject.starts_with(prefix) ? std::string(subject.substr(prefix.size()))
+                                       : concat("a call that compares the ", subject);
+  });
   if (has_this_rank()) {
     detail::agree(communicator(), subject, work);
   } else {

@@ -13,14 +13,16 @@
 namespace parterre::detail {
 
 class CompiledStencil;
+struct Context;
 
 /// Ranks of a runtime that make collective calls together, and what they have agreed on. Other ranks may know of the
 /// group; for them its collectives do not communicate.
 class Group final : public Team {
  public:
-  /// `runtime` must outlive this.
-  Group(Communicator& runtime, Members members);
+  /// `context` must outlive this.
+  Group(Context& context, Members members);
 
+  [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] const Members& members() const { return members_; }
   /// This rank's number, or no_node.
   [[nodiscard]] int node() const { return node_; }
@@ -32,9 +34,14 @@ class Group final : public Team {
   /// For members. Collective the first time.
   Communicator& communicator();
 
+  /// Comes first in every collective call that does not start with agree(). In the checking mode it is collective,
+  /// and throws unless all members describe their call alike.
+  void announce(FunctionRef<std::string()> describe);
+
   [[nodiscard]] bool leads() const override { return node_ == 0; }
   void agree(std::string_view subject, FunctionRef<std::uint64_t()> work) override;
   void all_reduce(std::span<std::byte> value, FunctionRef<void(void*, const void*)> combine) override;
+  void run_kernel(const std::string& name, std::int64_t bytes, FunctionRef<void()> launch) override;
 
   MoveCache moves;
   /// Those that every member has.
@@ -43,6 +50,7 @@ class Group final : public Team {
   std::vector<std::pair<std::uint64_t, std::shared_ptr<CompiledStencil>>> stencils;
 
  private:
+  Context* context_;
   Communicator* runtime_;
   Members members_;
   int node_;

@@ -10,10 +10,6 @@
 namespace parterre::detail {
 namespace {
 
-const char* call_of(HaloDirection direction) {
-  return direction == HaloDirection::to_shadows ? "reflect" : "reduce_shadow";
-}
-
 std::string describe_width(const Sides<Index>& width) {
   return is_full(width) ? "full" : concat('{', width.low, ", ", width.high, '}');
 }
@@ -62,7 +58,7 @@ void HaloCache::make_key(ArrayStates arrays, const ReflectOptions& options, Halo
       misuse(call_of(direction), " got arrays of different runtimes or nodes; call it once for each");
     }
     if (direction == HaloDirection::to_owners) check_can_add(arrays, *array);
-    key_.push_back({array->owner, array->fingerprint, array->element.number.value_or(Number::u8),
+    key_.push_back({array->owner, array->layout_fingerprint(), array->element.number.value_or(Number::u8),
                     selected_halo(*array, options, call_of(direction)), direction});
   }
 }
@@ -94,6 +90,7 @@ CompiledHalo HaloCache::compile(ArrayStates arrays) const {
       const Operand operand{&arrays[k]->layout, k};
       parts.push_back(
           {(adds ? plan_halo_adjoint : plan_halo)(distribution, halo, group.node()), operand, operand, key_[k].number});
+      compiled.halos.push_back(halo);
       if (!adds) compiled.fixed.push_back(plan_fixed_cells(distribution, halo, group.node()));
       all = fingerprint_of(all, key_[k].layout, fingerprint(halo));
     }

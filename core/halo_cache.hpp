@@ -9,10 +9,15 @@
 
 namespace parterre::detail {
 
+inline const char* call_of(HaloDirection direction) {
+  return direction == HaloDirection::to_shadows ? "reflect" : "reduce_shadow";
+}
+
 struct CompiledHalo {
   std::shared_ptr<const Transfer> transfer;
   /// For each array. The values are not part of this, so they may change from call to call.
   std::vector<std::vector<FixedCells>> fixed;
+  std::vector<Halo> halos{};
 };
 
 /// Compiled halo exchanges. Their keys describe the arrays without naming them, so swapped or recreated arrays find

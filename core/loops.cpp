@@ -2,8 +2,10 @@
 #include <parterre/core/reduce.hpp>
 #include <parterre/message.hpp>
 
+#include <cstring>
 #include "comm/job.hpp"
 #include "core/array_state.hpp"
+#include "core/profile/scope.hpp"
 #include "gpu/compile/files.hpp"
 #include "templates/box.hpp"
 
@@ -15,6 +17,38 @@ LocalLoop local_loop(const LoopDomain& domain, const LoopOptions& options) {
   const Axis& last = distribution.axis(distribution.dimensions() - 1);
   const bool has_rows = !domain.pieces.empty() && !last.interleaves();
   return {domain.pieces, has_rows ? last.owned(last.part_of(domain.owner->node())).begin : 0, options};
+}
+
+/// The arrays whose views lie among a body's bytes.
+std::vector<const ArrayState*> captured_arrays(const Context& context, const void* body, std::size_t bytes) {
+  std::vector<const ArrayState*> arrays;
+  context.one_sided.for_each_array([&](const ArrayState& array) {
+    if (array.storage->address() == nullptr) return;
+    const std::byte* const data = array.storage->address() + array.layout.lead * array.element.bytes;
+    if (memmem(body, bytes, static_cast<const void*>(&data), sizeof data) != nullptr) arrays.push_back(&array);
+  });
+  return arrays;
+}
+
+/// Calls `run` under the eyes of the profile and the checking mode, and gives its row of the profile.
+template <class Body, class Run>
+int run_observed(const char* kind, const LoopDomain& domain, const Body& body, const LoopOptions& options,
+                 const Run& run) {
+  Context& context = domain.owner->context();
+  if (!context.profile && !context.checker) return or_abort(run), no_row;
+  const std::vector<const ArrayState*> arrays = captured_arrays(context, body.body, body.traits.bytes);
+  const std::string name = options.name.empty() ? names_of(arrays) : options.name;
+  int row = no_row;
+  const auto run_timed = [&] {
+    const ProfileScope scope(context, kind, [&] { return name; });
+    for (const Patch& piece : domain.pieces) {
+      for (const ArrayState* array : arrays) scope.add_bytes(cell_count(piece) * array->element.bytes);
+    }
+    or_abort(run);
+    row = scope.row();
+  };
+  context.checker ? context.checker->run_loop(name, domain, body.traits.checks_views, run_timed) : run_timed();
+  return row;
 }
 
 /// Collective.
@@ -53,7 +87,8 @@ void forall(const LoopDomain& domain, const ErasedForall& body, const LoopOption
   const Context& context = domain.owner->context();
   check_loop(*context.device, options);
   check_runs_lambda(*context.device, body.kernels.flat);
-  or_abort([&] { run_forall(*context.device, *context.queue, local_loop(domain, options), body); });
+  run_observed("forall", domain, body, options,
+               [&] { run_forall(*context.device, *context.queue, local_loop(domain, options), body); });
 }
 
 ReductionState::ReductionState(const Nodes& nodes, const ErasedReducer& reducer, const Box& order)
@@ -76,7 +111,9 @@ void ReductionState::add(const LoopDomain& domain, const ErasedReduce& body, con
   check_runs_lambda(*context.device, body.kernels.flat);
   const Numbering numbering = reducer_.locates ? numbering_of(order_, domain.order) : Numbering{};
   const auto run_into = [&](LocalReduction& local) {
-    or_abort([&] { local.add(*context.device, *context.queue, local_loop(domain, options), body, numbering); });
+    profile_row_ = run_observed("reduce", domain, body, options, [&] {
+      local.add(*context.device, *context.queue, local_loop(domain, options), body, numbering);
+    });
   };
   if (owner.distribution.has_first_copy(owner.node())) {
     run_into(*local_);
@@ -91,6 +128,7 @@ void ReductionState::add_cells(const ArrayState& array, const ErasedCells& how, 
   Device& device = *context.device;
   Group& group = array.group();
   group.check_member("reduce");
+  group.announce([&] { return concat("reduce of ", identify(array), " at ", identify(order_)); });
   check_loop(device, options);
   if (!how.builtin && !device.has_addresses()) {
     fail(Error::Kind::unsupported, "the opencl back end cannot call C++, so it cannot reduce ", array.label,
@@ -99,9 +137,13 @@ void ReductionState::add_cells(const ArrayState& array, const ErasedCells& how, 
   if (!how.builtin) check_runs_lambda(device, how.strided.kernels.flat);
   const CellKernels* const kernels =
       how.builtin && !device.is_host() ? &agreed_kernels(group, device, *how.builtin) : nullptr;
+  const ProfileScope scope(context, "reduce",
+                           [&] { return options.name.empty() ? names_of(std::array{&array}) : options.name; });
+  profile_row_ = scope.row();
   if (!array.distribution().has_first_copy(group.node())) return;
   or_abort([&] {
     for (const Patch& patch : array.distribution().owned_patches(group.node(), order_)) {
+      scope.add_bytes(cell_count(patch) * array.element.bytes);
       const Placed stored = place(array.layout, patch);
       // Without locations the order is free, and the storage's own lets the most dimensions merge.
       const Placed ordered = reducer_.locates ? place_within(patch, order_, array.element.bytes) : stored;
@@ -110,6 +152,12 @@ void ReductionState::add_cells(const ArrayState& array, const ErasedCells& how, 
       }
     }
   });
+}
+
+void ReductionState::take_result(void* record) {
+  const ProfileScope scope(*state_of(nodes_).context, profile_row_);
+  take_local_result(record);
+  all_reduce_record(nodes_, record, reducer_);
 }
 
 void ReductionState::take_local_result(void* record) {

@@ -3,6 +3,7 @@
 
 #include "comm/job.hpp"
 #include "core/context.hpp"
+#include "core/profile/scope.hpp"
 #include "templates/box.hpp"
 #include "templates/fingerprint.hpp"
 #include "templates/node_grid.hpp"
@@ -49,8 +50,12 @@ int Nodes::runtime_rank(int node) const {
   return state_.group->members().rank_of(node);
 }
 
+MPI_Comm Nodes::communicator() const { return is_member() ? state_.group->communicator().lend() : MPI_COMM_NULL; }
+
 void barrier(const Nodes& nodes) {
   if (!nodes.is_member()) return;
+  state_of(nodes).group->announce([] { return "barrier"; });
+  const detail::ProfileScope scope(*state_of(nodes).context, "barrier");
   detail::or_abort([&] { state_of(nodes).context->queue->finish(); });
   state_of(nodes).group->communicator().barrier();
 }

@@ -9,6 +9,7 @@
 
 #include "comm/job.hpp"
 #include "core/gmove.hpp"
+#include "core/profile/scope.hpp"
 #include "gpu/compile/files.hpp"
 #include "templates/box.hpp"
 #include "templates/fingerprint.hpp"
@@ -116,6 +117,12 @@ ArrayId OneSided::enrol(const std::shared_ptr<ArrayState>& array) {
   return id;
 }
 
+void OneSided::for_each_array(FunctionRef<void(const ArrayState&)> visit) const {
+  for (const auto& entry : arrays_) {
+    if (const auto array = entry.second.lock()) visit(*array);
+  }
+}
+
 std::vector<ArrayId> OneSided::living(std::uint64_t family) const {
   std::vector<ArrayId> ids;
   for (auto next = arrays_.lower_bound({family, 0}); next != arrays_.end() && next->first.family == family; ++next)
@@ -163,6 +170,8 @@ void request_gmove(const MoveOperand& to, const MoveOperand& from, bool is_put) 
 void run_fence(const NodesState& state) {
   if (!state.group->has_this_rank()) return;
   Context& context = *state.context;
+  state.group->announce([] { return "fence"; });
+  const ProfileScope scope(context, "fence");
   std::vector<PostedRequest> all = share_requests(context, *state.group);
   state.group->agree("requests", [&] {
     for (PostedRequest& posted : all) {

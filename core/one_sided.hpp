@@ -6,6 +6,7 @@
 #include <parterre/gpu/accelerator.hpp>
 #include <vector>
 
+#include <parterre/function_ref.hpp>
 #include "templates/transfer_plan.hpp"
 
 namespace parterre::detail {
@@ -55,6 +56,8 @@ class OneSided {
 
   ArrayId enrol(const std::shared_ptr<ArrayState>& array);
   void forget(const ArrayId& id) noexcept { arrays_.erase(id); }
+  void for_each_array(FunctionRef<void(const ArrayState&)> visit) const;
+
   /// Sets the side's place and family size.
   void locate(RequestSide& side) const;
   /// For a side that any rank has located. Null if there is none, or the ranks' families differ.

@@ -30,7 +30,7 @@ void for_each_field(VisibleGpu& gpu, Visit& visit) {
 
 template <class Visit>
 void for_each_field(RankSite& site, Visit& visit) {
-  visit(site.cpus, site.gpus, site.local_rank, site.rank);
+  visit(site.cpus, site.gpus, site.local_rank, site.rank, site.chosen_gpu);
 }
 
 namespace {
@@ -60,7 +60,10 @@ void take_cpu(Seat& seat, const std::vector<RankSite>& sites, std::size_t me) {
 /// Returns the warning that this rank should print, if any: one per host.
 std::string take_gpu(Seat& seat, const std::vector<DeviceInfo>& gpus, const std::vector<RankSite>& sites,
                      std::size_t me) {
-  const std::vector<int> assigned = assign_gpus(sites);
+  std::vector<int> assigned = assign_gpus(sites);
+  for (std::size_t k = 0; k < sites.size(); ++k) {
+    if (sites[k].chosen_gpu >= 0) assigned[k] = sites[k].chosen_gpu;
+  }
   const auto sharers_of = [&](std::size_t one) {
     std::vector<int> ranks;
     for (std::size_t k = 0; k < sites.size(); ++k) {
@@ -79,6 +82,7 @@ std::string take_gpu(Seat& seat, const std::vector<DeviceInfo>& gpus, const std:
           ? concat("the only ", noun, " that this rank sees")
           : concat("one of ", gpus.size(), ' ', noun, "s, for local rank ", sites[me].local_rank, ", ",
                    sites[me].gpus[assigned[me]].near ? "near its CPUs" : "not near its CPUs, as no near one is free");
+  if (sites[me].chosen_gpu >= 0) reason = "requested by the program";
   if (const auto ranks = sharers_of(me); ranks.size() > 1) reason += concat("; shared by ranks ", join(ranks, ", "));
 
   for (std::size_t k = 0; k < sites.size() && me == 0 && seat.device.is_gpu; ++k) {
@@ -92,24 +96,28 @@ std::string take_gpu(Seat& seat, const std::vector<DeviceInfo>& gpus, const std:
 
 }  // namespace
 
-void preselect_gpu(Backend requested) noexcept {
+void preselect_gpu(Backend requested, std::optional<int> chosen) noexcept {
   try {
     const BackendChoice choice = choose_backend(requested);
     if (choice.devices.empty() || choice.backend == Backend::opencl) return;
     RankSite site = survey(choice.devices);
     site.local_rank = std::max(site.local_rank, 0);
-    installed_vendor()->select(choice.devices[preferred_gpu(site)].number);
+    installed_vendor()->select(choice.devices.at(chosen.value_or(preferred_gpu(site))).number);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   }
 }
 
-Seat find_seat(Communicator& communicator, Backend requested) {
+Seat find_seat(Communicator& communicator, Backend requested, std::optional<int> chosen) {
   BackendChoice choice;
   RankSite site;
   agree(communicator, "back ends (does each host have a working GPU? PARTERRE_BACKEND sets one)", [&] {
     choice = choose_backend(requested);
     site = survey(choice.devices);
     site.rank = communicator.rank();
+    site.chosen_gpu = chosen.value_or(-1);
+    const auto devices = std::max<Index>(std::ssize(choice.devices), 1);
+    if (chosen && (*chosen < 0 || *chosen >= devices))
+      misuse(".accelerator.device is ", *chosen, "; use a device that the rank sees, from 0 to ", devices - 1);
     return static_cast<std::uint64_t>(choice.backend);
   });
 

@@ -19,10 +19,10 @@ struct Seat {
 
 /// Selects the GPU that the rank will probably get, for MPI libraries that bind to one as they start. Errors are left
 /// for find_seat, which can tell all ranks.
-void preselect_gpu(Backend requested) noexcept;
+void preselect_gpu(Backend requested, std::optional<int> chosen) noexcept;
 
 /// Collective. Warns on standard error if ranks share a GPU.
-Seat find_seat(Communicator& communicator, Backend requested);
+Seat find_seat(Communicator& communicator, Backend requested, std::optional<int> chosen);
 
 /// Collective.
 std::vector<Placement> gather_placements(Communicator& communicator, const Placement& placement);

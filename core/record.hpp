@@ -1,11 +1,15 @@
 // Flattens small records into text, to gather them from other ranks.
 #pragma once
 
+#include <array>
+#include <bit>
+#include <cstdint>
 #include <iomanip>
 #include <locale>
 #include <sstream>
 #include <string>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 namespace parterre::detail {
@@ -25,6 +29,14 @@ class RecordWriter {
 
  private:
   void write(const std::string& field) { text_ << std::quoted(field) << ' '; }
+
+  void write(double field) { write(std::bit_cast<std::int64_t>(field)); }
+
+  template <class... T>
+  void write(const std::variant<T...>& field) {
+    write(field.index());
+    std::visit([&](const auto& held) { this->write(held); }, field);
+  }
 
   template <class T>
   void write(const std::vector<T>& field) {
@@ -56,6 +68,20 @@ class RecordReader {
 
  private:
   void read(std::string& field) { text_ >> std::quoted(field); }
+
+  void read(double& field) {
+    std::int64_t bits = 0;
+    read(bits);
+    field = std::bit_cast<double>(bits);
+  }
+
+  template <class... T>
+  void read(std::variant<T...>& field) {
+    std::size_t index = 0;
+    read(index);
+    field = std::array{std::variant<T...>(T{})...}.at(index);
+    std::visit([&](auto& held) { this->read(held); }, field);
+  }
 
   template <class T>
   void read(std::vector<T>& field) {

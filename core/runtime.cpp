@@ -9,7 +9,7 @@ namespace parterre {
 namespace {
 
 MPI_Comm start_world(int& argc, char**& argv, const RuntimeOptions& options) {
-  if (!detail::mpi_started()) detail::preselect_gpu(options.backend);
+  if (!detail::mpi_started()) detail::preselect_gpu(options.backend, options.accelerator.device);
   detail::start_mpi(&argc, &argv);
   return MPI_COMM_WORLD;
 }
@@ -32,11 +32,15 @@ const Placement& Runtime::placement() const { return context_->placement; }
 MemoryUse Runtime::memory_use() const { return context_->device->memory_use(); }
 const LaunchLimits& Runtime::launch_limits() const { return context_->device->info().limits; }
 void* Runtime::native_queue() const { return context_->queue->native(); }
+void Runtime::use_native_queue(void* queue) const { context_->queue->adopt(queue); }
+MPI_Comm Runtime::communicator() const { return context_->communicator.lend(); }
+
 Accelerator Runtime::accelerator() const {
   return Accelerator(std::shared_ptr<detail::AcceleratorState>(context_, context_->accelerator.get()));
 }
 
 std::vector<Placement> Runtime::all_placements() const {
+  context_->everyone->announce([] { return "all_placements"; });
   return detail::gather_placements(context_->communicator, placement());
 }
 

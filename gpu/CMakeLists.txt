@@ -24,7 +24,7 @@ parterre_layer(gpu
   source/compare.cpp source/dependencies.cpp source/diff.cpp source/generate_c.cpp source/generate_fortran.cpp
   source/kernel.cpp source/launch.cpp source/parameters.cpp source/sections.cpp
   vendor/vendor_blas.cpp vendor/vendor_device.cpp ${opencl_sources})
-target_link_libraries(parterre_gpu PRIVATE OpenMP::OpenMP_CXX Parterre::hwloc ${CMAKE_DL_LIBS})
+target_link_libraries(parterre_gpu PRIVATE OpenMP::OpenMP_CXX Parterre::HWLOC ${CMAKE_DL_LIBS})
 set_source_files_properties(backends.cpp PROPERTIES COMPILE_DEFINITIONS
   "PARTERRE_WITH_VENDOR=$<BOOL:${PARTERRE_GPU_VENDOR}>;PARTERRE_WITH_OPENCL=$<BOOL:${PARTERRE_WITH_OPENCL}>")
 

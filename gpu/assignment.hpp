@@ -22,6 +22,8 @@ struct RankSite {
   /// The rank's number on its host, by the launcher's count if that is known.
   int local_rank = 0;
   int rank = 0;
+  /// By the program; -1 if it leaves the choice.
+  int chosen_gpu = -1;
 };
 
 /// The GPU that a rank would take without knowing its neighbours: the near ones in turn, by local rank.

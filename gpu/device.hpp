@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "gpu/compile/cache.hpp"
 #include "gpu/region.hpp"
 
@@ -58,6 +59,13 @@ struct DeviceBytes {
 
 /// On a back end with addresses.
 inline std::byte* address_of(DeviceBytes bytes) { return static_cast<std::byte*>(bytes.handle) + bytes.offset; }
+
+/// Memory of the user's that a device can reach.
+struct Loan {
+  MemoryHandle handle = nullptr;
+  /// Waits for queued work, and undoes what the loan took. May be empty.
+  std::function<void()> end{};
+};
 
 /// A region copy, and the memory that it runs between.
 struct BoundCopy {
@@ -140,6 +148,8 @@ class DeviceQueue {
 
   /// The vendor's stream or command queue; null on the host.
   [[nodiscard]] virtual void* native() const = 0;
+  /// Waits, and goes on with one of the user's.
+  virtual void adopt(void* native) = 0;
 };
 
 class Device : public std::enable_shared_from_this<Device> {
@@ -165,6 +175,9 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual std::unique_ptr<DeviceQueue> make_queue() = 0;
   /// The table is ready for any queue when this returns.
   virtual std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, DeviceQueue& queue) = 0;
+  /// `memory` is an address, or on a back end without any, a handle. Throws if the device cannot reach `bytes` of it.
+  virtual Loan borrow(void* memory, std::size_t bytes) = 0;
+
   /// Builds the copy kernels now, where that is otherwise left to their first use.
   virtual void prepare() {}
   /// Waits for all queues.
@@ -191,6 +204,7 @@ class Buffer {
  public:
   Buffer() = default;
   Buffer(Device& device, std::size_t bytes, MemoryKind kind = MemoryKind::device);
+  Buffer(Device& device, Loan loan, std::size_t bytes);
   Buffer(Buffer&& other) noexcept { swap(other); }
   Buffer& operator=(Buffer other) noexcept {
     swap(other);
@@ -216,6 +230,8 @@ class Buffer {
   MemoryHandle handle_ = nullptr;
   std::size_t bytes_ = 0;
   MemoryKind kind_ = MemoryKind::device;
+  /// Null for memory of its own.
+  std::unique_ptr<Loan> loan_;
 };
 
 /// Waits for the queue.

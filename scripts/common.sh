@@ -48,6 +48,10 @@ install_build_packages() {
     packages+=(openmpi-bin libopenmpi-dev)
   fi
   install_packages "${packages[@]}"
+  if [[ $(realpath "$(command -v mpicxx)") == /usr/bin/opal_wrapper && ${PARTERRE_HDF5:-} != OFF ]]; then
+    install_packages --optional libhdf5-openmpi-dev
+  fi
+  install_packages --optional libpng-dev
 
   [[ ${PARTERRE_OPENCL:-} != OFF ]] || return 0
   packages=(ocl-icd-opencl-dev libboost-dev)
@@ -77,7 +81,7 @@ build() {
   (($(nvidia_gpu_count) == 0)) || cuda=AUTO
   if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   log=$(cmake -S "$root" -B "$build_dir" "-DPARTERRE_CUDA=${PARTERRE_CUDA:-$cuda}" -DPARTERRE_NATIVE=ON \
-    "-DPARTERRE_HIP=${PARTERRE_HIP:-AUTO}" "-DPARTERRE_OPENCL=${PARTERRE_OPENCL:-AUTO}" -DCMAKE_UNITY_BUILD=ON 2>&1) ||
+    "-DPARTERRE_HIP=${PARTERRE_HIP:-AUTO}" "-DPARTERRE_OPENCL=${PARTERRE_OPENCL:-AUTO}" "-DPARTERRE_HDF5=${PARTERRE_HDF5:-AUTO}" -DCMAKE_UNITY_BUILD=ON 2>&1) ||
     die "configuring failed:"$'\n'"$log"
   if [[ ${PARTERRE_CUDA:-$cuda} == AUTO ]] && ! built_for_a_gpu; then
     say "the GPU is not used: $(sed -n 's/.*has no CUDA, as //p' <<<"$log")"

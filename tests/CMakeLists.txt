@@ -28,9 +28,9 @@ if(NOT PARTERRE_DEVICE_TESTS_ONLY)
     gpu/memory_test.cpp gpu/queue_test.cpp gpu/sections_test.cpp gpu/settings_test.cpp gpu/thread_mapping_test.cpp
     gpu/topology_test.cpp)
   set(tests_without_loops
-    comm/communicator_test.cpp core/array_reduce_test.cpp core/array_test.cpp core/collectives_test.cpp
+    comm/communicator_test.cpp core/array_reduce_test.cpp core/array_test.cpp core/checking_test.cpp core/collectives_test.cpp
     core/files_test.cpp core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp core/kernel_test.cpp
-    core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp)
+    core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp core/user_memory_test.cpp)
 endif()
 
 # One device, without MPI. A suite's name ends in its back end.
@@ -118,6 +118,15 @@ if(PARTERRE_GPU_VENDOR)
   endforeach()
 endif()
 
+if(PARTERRE_GPU_VENDOR OR NOT PARTERRE_SIMULATED_GPU)
+  add_executable(bugs)
+  parterre_test_code(bugs)
+  parterre_device_sources(bugs apps/bugs.cpp)
+  parterre_checked(bugs)
+  target_link_libraries(bugs PRIVATE Parterre::parterre)
+  parterre_python_test(checking.bugs test_checking.PlantedBugs)
+endif()
+
 parterre_must_not_compile(TOO_FEW_INDICES "a view takes one index per dimension")
 parterre_must_not_compile(BODY_OF_ANOTHER_RANK "must take one pt::Index per dimension")
 parterre_must_not_compile(BRANCH_ON_TRACED "choose with pt::where")
@@ -139,6 +148,14 @@ if(PARTERRE_BUILD_APPS)
   target_compile_options(heat_stencil_native PRIVATE -O2 -march=native)
 
   set(app_tests test_himeno test_heat test_mg test_prk test_examples test_self_test test_jacobi_kernel)
+  if(NOT PARTERRE_DEVICE_TESTS_ONLY)
+    list(APPEND app_tests test_files test_pictures test_profile test_shallow_water test_wave)
+  endif()
+  if(PARTERRE_CHECKED OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+    parterre_python_test(checking.apps test_checking.Applications ENVIRONMENT PARTERRE_BACKEND=host)
+  else()
+    parterre_python_test(checking.unchecked test_checking.UncheckedBuild ENVIRONMENT PARTERRE_BACKEND=host)
+  endif()
   parterre_python_test(apps.command_line test_command_line ENVIRONMENT PARTERRE_BACKEND=host)
   if(PARTERRE_DEVICE_TESTS_ONLY)
     set(fewer_runs HIMENO_SIZES=XS MG_CLASSES=S RANKS=3)
@@ -146,7 +163,7 @@ if(PARTERRE_BUILD_APPS)
   parterre_python_test(apps.host ${app_tests} ENVIRONMENT PARTERRE_BACKEND=host ${fewer_runs})
   if(PARTERRE_WITH_OPENCL)
     parterre_python_test(apps.opencl test_self_test test_jacobi_kernel test_heat.Stencil test_himeno.Stencil
-                         test_examples.Stencil MAY_SKIP
+                         test_examples.Stencil test_shallow_water.Conservation test_wave.Restart MAY_SKIP
                          ENVIRONMENT PARTERRE_BACKEND=opencl SKIP_WITHOUT_DEVICE=1 HIMENO_SIZES=XS RANKS=3)
   endif()
   if(PARTERRE_GPU_VENDOR)

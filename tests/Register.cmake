@@ -32,7 +32,9 @@ function(parterre_test test)
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0 PYTHONDONTWRITEBYTECODE=1
     "PARTERRE_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache" "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/pocl"
-    "MPIEXEC='${MPIEXEC_EXECUTABLE}' ${MPIEXEC_NUMPROC_FLAG}" "BUILD_DIR=${PROJECT_BINARY_DIR}" ${arg_ENVIRONMENT})
+    "MPIEXEC='${MPIEXEC_EXECUTABLE}' ${MPIEXEC_NUMPROC_FLAG}" "BUILD_DIR=${PROJECT_BINARY_DIR}"
+    "PYTHONPATH=${PROJECT_SOURCE_DIR}/build-python"
+    "PARTERRE_LIBRARIES=$<TARGET_NAME_IF_EXISTS:Parterre::HDF5>,$<TARGET_NAME_IF_EXISTS:Parterre::PNG>" ${arg_ENVIRONMENT})
   set_tests_properties(${test} PROPERTIES ENVIRONMENT "${environment}" RUN_SERIAL ON TIMEOUT 900)
   if(arg_MAY_SKIP)
     set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <parterre/core/runtime.hpp>
 #include <parterre/error.hpp>
@@ -26,8 +27,9 @@ std::optional<Integer> to_integer(std::string_view text) {
 }
 
 std::vector<pt::Index> to_extents(const std::string& name, const std::string& text, int least, int most) {
-  const std::string form = "give " + std::to_string(least) + (most == least + 1 ? " or " : " to ") +
-                           std::to_string(most) + " whole numbers joined by x, such as 4x2";
+  const std::string counts = std::to_string(least) + (most == least + 1 ? " or " : " to ") + std::to_string(most);
+  const std::string form = "give " + (most == least ? std::to_string(most) : counts) +
+                           " whole numbers joined by x, such as " + (least == 3 ? "8x4x2" : "4x2");
   std::vector<pt::Index> extents;
   for (std::size_t first = 0; first <= text.size();) {
     const std::size_t last = std::min(text.find_first_of("xX", first), text.size());
@@ -85,6 +87,25 @@ void CommandLine::number(const std::string& name, int& value, int least, const s
   parser_->add_option_function<std::string>(name, store, help)->type_name("N")->default_str(std::to_string(value));
 }
 
+void CommandLine::positive(const std::string& name, double& value, const std::string& help) {
+  const auto store = [=, &value](const std::string& text) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || end != text.data() + text.size() || !std::isfinite(value) || value <= 0)
+      reject(name, text, "use a number above 0, such as 2.5");
+  };
+  std::ostringstream shown;
+  if (value > 0) shown << value;
+  parser_->add_option_function<std::string>(name, store, help)->type_name("X")->default_str(shown.str());
+}
+
+void CommandLine::file(const std::string& name, std::string& path, const std::string& help) {
+  const auto store = [=, &path](const std::string& text) {
+    if (text.empty()) reject(name, text, "give the path of a file");
+    path = text;
+  };
+  parser_->add_option_function<std::string>(name, store, help)->type_name("FILE");
+}
+
 void CommandLine::number_or_auto(const std::string& name, int& value, const std::string& help) {
   const auto store = [=, &value](const std::string& text) {
     value = to_integer<int>(text).value_or(0);
@@ -97,7 +118,7 @@ void CommandLine::extents(const std::string& name, std::vector<pt::Index>& value
                           const std::string& help) {
   const auto store = [=, &value](const std::string& text) { value = to_extents(name, text, least, most); };
   parser_->add_option_function<std::string>(name, store, help)
-      ->type_name("AxB[xC]")
+      ->type_name(least == 3 ? "AxBxC" : "AxB[xC]")
       ->default_str(format_extents(value));
 }
 

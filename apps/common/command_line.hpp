@@ -26,6 +26,11 @@ class CommandLine {
               const std::string& help);
   /// A whole number of at least `least`.
   void number(const std::string& name, int& value, int least, const std::string& help);
+  /// A finite number above 0. A default of 0 stands for one that is chosen.
+  void positive(const std::string& name, double& value, const std::string& help);
+
+  void file(const std::string& name, std::string& path, const std::string& help);
+
   /// A positive whole number, or "auto", which gives 0.
   void number_or_auto(const std::string& name, int& value, const std::string& help);
   /// `least` to `most` positive numbers, written as 512x512.

@@ -2,7 +2,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/examples")
 
 set(examples laplace_loops.cpp overlap.cpp redistribute.cpp toolbox.cpp)
 if(PARTERRE_GPU_VENDOR STREQUAL "cuda")
-  list(APPEND examples own_kernel.cu)
+  list(APPEND examples porting.cu)
 endif()
 
 foreach(file IN LISTS examples)
@@ -14,7 +14,7 @@ foreach(file IN LISTS examples)
 endforeach()
 
 # Stencils and source kernels need no device compiler.
-foreach(name heat_stencil jacobi_kernel)
+foreach(name conjugate_gradient heat_stencil jacobi_kernel)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE Parterre::parterre)
   parterre_warnings(${name})

@@ -41,9 +41,20 @@ void check_same_shape(const char* call, const ErasedSection& section, const Eras
 }
 
 Workshop::Workshop(const char* call, std::span<const ErasedSection> operands, FunctionRef<std::uint64_t()> check)
-    : context_(operands.front().array->owner->nodes.context), group_(&operands.front().array->group()) {
+    : context_(operands.front().array->owner->nodes.context),
+      group_(&operands.front().array->group()),
+      scope_(*context_, call, [&] {
+        std::vector<const ArrayState*> arrays;
+        for (const ErasedSection& operand : operands) arrays.push_back(operand.array.get());
+        return names_of(arrays);
+      }) {
   for (const ErasedSection& operand : operands)
     group_ = &context_->union_of(*group_, group_of_both(operands.front(), operand, call));
+  group_->announce([&] {
+    std::vector<std::string> names;
+    for (const ErasedSection& operand : operands) names.push_back(identify(operand));
+    return concat(call, " of ", join(names, ", "));
+  });
   group_->agree(concat("arguments to ", call), [&] {
     std::uint64_t all = check();
     for (const ErasedSection& operand : operands) all = mix(all, fingerprint(operand));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/gmove.hpp"
+#include "core/profile/scope.hpp"
 #include "gpu/item_kernels.hpp"
 
 namespace parterre::detail {
@@ -80,6 +81,7 @@ class Workshop {
  private:
   std::shared_ptr<Context> context_;
   Group* group_;
+  ProfileScope scope_;
 };
 
 /// Throws unless the shapes are equal. `role` says what `other` is to the call.

@@ -1,60 +1,92 @@
-// Writes an array in rounds. In each, the next stretch of the file moves to the ranks, a contiguous piece to each.
-#include <parterre/core/files.hpp>
+#include "core/io/save.hpp"
 
 #include "comm/file.hpp"
-#include "comm/job.hpp"
-#include "core/gmove.hpp"
+#include "core/io/contents.hpp"
+#include "core/io/hdf5.hpp"
 #include "core/io/npy.hpp"
+#include "core/io/pieces.hpp"
+#include "core/profile/scope.hpp"
 #include "templates/box.hpp"
+#include "templates/fingerprint.hpp"
 
 namespace parterre::detail {
 namespace {
 
-constexpr Index saved_bytes_per_round = Index{8} << 20;
+// What HDF5 may need beside the numbers, for the file and for each array and attribute.
+constexpr Index hdf5_bytes_per_entry = Index{64} << 10;
 
-/// On at most `nodes` nodes, each of which gets consecutive cells of the row-major order.
-Distribution in_row_major_pieces(const Dims<Index>& extents, Index nodes) {
-  Dims<Index> parts;
-  for (const Index extent : extents) {
-    parts.push_back(std::min(extent, nodes));
-    nodes = extent <= nodes ? nodes / extent : 1;
+FileFormat format_to_save(const std::string& path, std::span<const NamedSection> arrays, const SaveOptions& options) {
+  const bool has_names = arrays.size() > 1 || !arrays.front().name.empty() || !options.attributes.empty();
+  FileFormat format = options.format != FileFormat::automatic ? options.format : format_by_extension(path);
+  if (format == FileFormat::automatic) {
+    if (extension_of(path) == ".png") misuse("save writes numbers, not the picture \"", path, "\"; use pt::save_png");
+    format = options.offset ? FileFormat::raw : FileFormat::npy;
+    if (has_names) format = FileFormat::hdf5;
   }
-  const Format format = balanced();
-  return {extents, {&format, 1}, parts};
+  if (has_names && format != FileFormat::hdf5)
+    misuse("cannot write \"", path, "\": only HDF5 holds named arrays and attributes; use the extension .h5");
+  if (options.offset && (format != FileFormat::raw || *options.offset < 0 || *options.offset > max_cells))
+    misuse("cannot write \"", path, "\": .offset is ", *options.offset, "; use 0 or more, and only for a raw file");
+  if (format == FileFormat::hdf5) check_has_hdf5();
+  return format;
+}
+
+std::vector<Dataset> datasets_for(const std::string& path, std::span<const NamedSection> arrays, Index offset) {
+  std::vector<Dataset> datasets;
+  for (const auto& [given_name, cells] : arrays) {
+    std::string name = given_name.empty() ? cells.array->name : given_name;
+    if (name.empty()) name = "data";
+    if (std::ranges::count(datasets, name, &Dataset::name) > 0)
+      misuse("cannot write \"", path, "\": two arrays are named \"", name, "\"; give each a name of its own");
+    const Dims<Index> shape = shape_of(cells);
+    datasets.push_back({name, {shape.begin(), shape.end()}, file_number(number_in(cells)), false, offset});
+  }
+  return datasets;
 }
 
 }  // namespace
 
-void save(const std::string& path, const ErasedSection& section) {
-  const ArrayState& array = *section.array;
-  Context& context = array.context();
-  Group& group = array.group();
-  group.check_member("save");
-  group.agree("arguments to save", [&] { return fingerprint(section); });
-  NewFile file(group.communicator(), path);
-  const std::string header = npy_header(array.element.number.value_or(Number::u8), shape_of(section));
-  if (group.leads()) file.write(0, std::as_bytes(std::span(header)));
+void save(const std::string& path, std::span<const NamedSection> arrays, const SaveOptions& options) {
+  const std::uint64_t chosen = fingerprint_of(static_cast<std::uint64_t>(options.format), options.offset.value_or(-1),
+                                              options.attributes.size());
+  save_on(file_group("save", path, arrays, chosen), path, arrays, options);
+}
 
-  const Index nodes = group.members().size();
-  Index written = 0;
-  Buffer on_host;
-  const auto write_round = [&](const Box& cells) {
-    const ErasedSection pieces =
-        make_scratch(array.owner->nodes.context, group, in_row_major_pieces(counts(cells), nodes), array.element);
-    move_once(group, pieces, {section.array, cells});
-    const Buffer& piece = *pieces.array->storage;
-    if (piece.size() > 0) {
-      on_host.reserve(*context.device, piece.size(), MemoryKind::pinned);
-      context.queue->download(on_host.address(), piece.at(), piece.size());
-      context.queue->finish();
-      const Box owned = pieces.array->distribution().owned_box(group.node());
-      file.write(std::ssize(header) + written + place_within(to_patch(owned), pieces.box, array.element.bytes).offset,
-                 {on_host.address(), piece.size()});
+void save_on(Group& group, const std::string& path, std::span<const NamedSection> arrays, const SaveOptions& options) {
+  const FileFormat format = format_to_save(path, arrays, options);
+  const ErasedSection& first = arrays.front().cells;
+  const ProfileScope scope(group.context(), "save", [&] { return names_of(arrays); });
+  const std::string header = format == FileFormat::npy ? npy_header(number_in(first), shape_of(first)) : "";
+  std::vector<Dataset> datasets = datasets_for(path, arrays, options.offset.value_or(std::ssize(header)));
+  Index bytes = datasets.front().offset;
+  for (const NamedSection& each : arrays) bytes += bytes_in(each.cells);
+  if (format == FileFormat::hdf5)
+    bytes += (1 + std::ssize(arrays) + std::ssize(options.attributes)) * hdf5_bytes_per_entry;
+
+  NewFile file(group.communicator(), path, bytes, [&](const Draft& draft) {
+    if (options.offset) draft.copy_existing();
+    draft.write(header);
+    try {
+      if (format == FileFormat::hdf5) lay_out_hdf5(draft.location(), datasets, options.attributes);
+    } catch (const Error& error) {
+      fail(error.kind(), "cannot write \"", path, "\": ", error.what(),
+           "; check the names, and keep each attribute below 64 KB");
     }
-    written += cell_count(cells) * array.element.bytes;
-  };
-  or_abort([&] { for_each_chunk(section.box, nodes * (saved_bytes_per_round / array.element.bytes), write_round); });
+  });
+  for (std::size_t k = 0; k < arrays.size(); ++k) {
+    group.communicator().broadcast(bytes_of(datasets[k].offset), 0);
+    const Index each = datasets[k].number.bytes;
+    take_pieces(group, arrays[k].cells, [&](const FilePiece& piece) {
+      const Index size = cell_count(piece.cells) * each;
+      file.write(datasets[k].offset + piece.first * each, {piece.numbers, static_cast<std::size_t>(size)});
+      scope.add_bytes(size);
+    });
+  }
   file.commit();
 }
 
 }  // namespace parterre::detail
+
+void parterre::save(const std::string& path, const std::vector<SavedArray>& arrays, const SaveOptions& options) {
+  detail::save(path, detail::erase_all(arrays), options);
+}

@@ -28,7 +28,11 @@ void check_can_trade(const StencilArray& taker, const StencilArray& giver) {
   if (a.element.number != b.element.number) refuse("their element types differ; create them alike");
   if (a.shadow != b.shadow) refuse("their shadows differ; create them with the same .shadow");
   if (a.boundary != b.boundary) refuse("their boundaries differ; create them with the same .boundary");
+  if (a.strides_fingerprint.has_value() != b.strides_fingerprint.has_value())
+    refuse("only one of them wraps your memory; wrap both, or neither");
   if (a.fingerprint != b.fingerprint) refuse("their extents or alignments differ; create them alike");
+  if (a.layout_fingerprint() != b.layout_fingerprint())
+    refuse("their strides differ; wrap memory that is laid out alike");
 }
 
 void check_permutation(const std::vector<int>& returned, std::span<const StencilArray> arrays) {

@@ -3,6 +3,7 @@
 #include <parterre/message.hpp>
 
 #include "core/array_state.hpp"
+#include "core/profile/scope.hpp"
 
 namespace parterre::detail {
 namespace {
@@ -65,6 +66,10 @@ Exchange StencilHalos::start(std::span<const StencilArray> arrays, std::span<con
   if (std::ranges::count(due_, nullptr) == std::ssize(due_)) return {};
 
   const CompiledHalo& exchange = compiled(arrays);
+  Context& context = arrays.front().state->context();
+  const ProfileScope scope(
+      context, "halo of stencil", [&] { return context.profile->row(context.profile->open_row).name; },
+      ProfileScope::Role::part);
   for (int k = 0; k < program_->arrays(); ++k) {
     if (due_[k] == nullptr) continue;
     // Fixed values stay from one exchange to the next.
@@ -77,9 +82,8 @@ Exchange StencilHalos::start(std::span<const StencilArray> arrays, std::span<con
   }
   is_in_flight = !exchange.transfer->receives.empty();
   const TemplateState& owner = *arrays.front().state->owner;
-  return {owner.nodes.context,
-          owner.context().exchanger->start(owner.group().communicator(), exchange.transfer, arrays.size(),
-                                           [&](std::size_t k) { return arrays[k].state->storage; })};
+  return {owner.nodes.context, context.exchanger->start(owner.group().communicator(), exchange.transfer, arrays.size(),
+                                                        [&](std::size_t k) { return arrays[k].state->storage; })};
 }
 
 }  // namespace parterre::detail

@@ -129,12 +129,7 @@ Index PassLayout::resident_blocks() const {
 
 double cost_of_single_steps(const Program& program) {
   Index bytes = 0;
-  for (const Stage& stage : program.stages) {
-    for (int k = 0; k < program.arrays(); ++k) {
-      bytes += ((stage.uses[k].is_read ? 1 : 0) + (stage.uses[k].is_written ? 1 : 0)) *
-               traits_of(program.fields[k].type).bytes;
-    }
-  }
+  for (const Stage& stage : program.stages) bytes += bytes_per_cell(program, stage);
   return std::max(static_cast<double>(bytes), bytes_per_operation * operations_of(program));
 }
 

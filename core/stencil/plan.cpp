@@ -5,6 +5,7 @@
 
 #include "comm/job.hpp"
 #include "core/array_state.hpp"
+#include "core/profile/scope.hpp"
 #include "templates/fingerprint.hpp"
 
 namespace parterre::detail {
@@ -26,6 +27,14 @@ Box cells_without_messages(const Program& program, const Stage& stage) {
     }
   }
   return cells;
+}
+
+/// What this rank would read and write without fusion.
+Index bytes_per_step(const Program& program) {
+  Index bytes = 0;
+  for (const Stage& stage : program.stages)
+    bytes += cell_count(meet(program.owned, stage.extent)) * bytes_per_cell(program, stage);
+  return bytes;
 }
 
 }  // namespace
@@ -189,7 +198,17 @@ void CompiledStencil::run_steps(StencilRun& run, const StencilOptions& options, 
 void CompiledStencil::run(const Trace& trace, const ErasedStencil& stencil, const StencilOptions& options,
                           void* record) {
   const Agenda agenda = agenda_for(options.steps);
-  if (!prepared_.contains(agenda.needs())) prepare(stencil, agenda);
+  const auto name = [&] {
+    std::vector<const ArrayState*> arrays;
+    for (const StencilArray& array : stencil.arrays) arrays.push_back(array.state);
+    return options.name.empty() ? names_of(arrays) : options.name;
+  };
+  if (!prepared_.contains(agenda.needs())) {
+    const ProfileScope scope(*context_, "prepare", name);
+    prepare(stencil, agenda);
+  }
+  const ProfileScope scope(*context_, "stencil", name);
+  if (scope.is_open()) scope.add_bytes(options.steps * bytes_per_step(program_));
   or_abort([&] {
     StencilRun run{stencil, trace, options.first_step};
     halos_.forget();

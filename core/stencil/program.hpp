@@ -95,6 +95,15 @@ struct Program {
   [[nodiscard]] Numbering numbering() const;
 };
 
+/// Each array once if the stage reads it, and once if it writes it.
+inline Index bytes_per_cell(const Program& program, const Stage& stage) {
+  Index bytes = 0;
+  for (int k = 0; k < program.arrays(); ++k)
+    bytes +=
+        ((stage.uses[k].is_read ? 1 : 0) + (stage.uses[k].is_written ? 1 : 0)) * program.fields[k].layout.element_bytes;
+  return bytes;
+}
+
 /// Throws on every mistake in the kernel, the arrays and the options, alike on all ranks.
 Program analyse(const Trace& trace, const ErasedStencil& stencil, const StencilOptions& options);
 

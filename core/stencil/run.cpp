@@ -2,6 +2,7 @@
 #include <parterre/message.hpp>
 
 #include "core/array_state.hpp"
+#include "core/check/array_watch.hpp"
 #include "core/gmove.hpp"
 #include "core/stencil/plan.hpp"
 #include "core/stencil/reference.hpp"
@@ -35,9 +36,9 @@ std::uint64_t plan_key(const Trace& trace, const ErasedStencil& stencil, const S
   for (const auto& [array, is_const] : stencil.arrays) {
     const auto first = std::ranges::find(stencil.arrays, array, &StencilArray::state) - stencil.arrays.begin();
     const bool is_at_home = &array->context() == &stencil.arrays.front().state->context();
-    all =
-        fingerprint_of(all, array->fingerprint, static_cast<std::uint64_t>(array->element.number.value_or(Number::u8)),
-                       4 * first + (is_at_home ? 2 : 0) + (is_const ? 1 : 0));
+    all = fingerprint_of(all, array->layout_fingerprint(),
+                         static_cast<std::uint64_t>(array->element.number.value_or(Number::u8)),
+                         4 * first + (is_at_home ? 2 : 0) + (is_const ? 1 : 0));
     for (const Sides<Boundary>& sides : array->boundary) all = mix_boundary(mix_boundary(all, sides.low), sides.high);
   }
   for (const BuiltinOperator& op : stencil.feeds.operators) {
@@ -52,6 +53,14 @@ CompiledStencil& find_plan(const Trace& trace, const ErasedStencil& stencil, con
   group.check_member("run_stencil");
   if (options.steps < 0) misuse("run_stencil's .steps is ", options.steps, "; use 0 or more");
   const std::uint64_t key = plan_key(trace, stencil, options);
+  group.announce([&] {
+    std::vector<std::string> names;
+    for (const StencilArray& array : stencil.arrays) names.push_back(identify(*array.state));
+    std::uint64_t all = key;
+    for (const std::uint64_t number : trace.parameters) all = mix(all, number);
+    return concat("run_stencil of ", join(names, ", "), " for ", counted(options.steps, "step"), " from step ",
+                  options.first_step, " (its kernel, numbers and options hash to ", std::hex, all % 0x1000000, ')');
+  });
   auto& plans = group.stencils;
   const auto found = std::ranges::find_if(plans, [&](const auto& entry) { return entry.first == key; });
   if (found != plans.end()) {
@@ -81,6 +90,9 @@ Box run_stencil(const ErasedStencil& stencil, const StencilOptions& options, voi
   } else {
     plan.run(trace, stencil, options, record);
   }
+  for (const auto& [array, is_const] : stencil.arrays) {
+    if (array->watch && !is_const) array->watch->after_stencil();
+  }
   return plan.program().whole;
 }
 
@@ -93,7 +105,7 @@ StencilPlan explain_stencil(const ErasedStencil& stencil, const StencilOptions& 
 void tabulate(const ErasedStage& stage, const std::shared_ptr<ArrayState>& array) {
   const auto fill = [&](ArrayState& target) {
     const StencilArray argument{&target, false};
-    run_stencil({{&stage, 1}, {&argument, 1}}, {}, nullptr);
+    run_stencil({{&stage, 1}, {&argument, 1}}, {.name = "tabulate"}, nullptr);
   };
   Group& group = array->group();
   if (!group.has_this_rank()) return;

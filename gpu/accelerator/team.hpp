@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <parterre/function_ref.hpp>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace parterre::detail {
@@ -21,6 +22,9 @@ class Team {
 
   /// Collective. `combine(earlier, later)` updates its first argument.
   virtual void all_reduce(std::span<std::byte> /*value*/, FunctionRef<void(void*, const void*)> /*combine*/) {}
+
+  /// Calls `launch`, for a source kernel whose arguments have `bytes`.
+  virtual void run_kernel(const std::string& /*name*/, std::int64_t /*bytes*/, FunctionRef<void()> launch) { launch(); }
 
   static Team& alone() {
     static Team team;

@@ -1,5 +1,6 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include "gpu/compile/command.hpp"
 #include "gpu/cuda/nvrtc_compiler.hpp"
@@ -43,6 +44,8 @@ class CudaVendor final : public NativeVendor {
   }
 
   RuntimeCompiler& compiler() override { return nvrtc_compiler(); }
+  void push_range(const std::string& name) override { nvtxRangePushA(name.c_str()); }
+  void pop_range() override { nvtxRangePop(); }
 
   LoadedModule load_module(const std::string& binary) override {
     CUmodule module = nullptr;

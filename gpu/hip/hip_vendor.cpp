@@ -1,6 +1,8 @@
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 
+#include "gpu/compile/command.hpp"
+
 #define PT_API(name) hip##name
 #define PT_EITHER(cuda, hip) hip
 #include "gpu/vendor/native_vendor.hpp"
@@ -47,6 +49,20 @@ class HipRtc final : public RuntimeCompiler {
   }
 };
 
+/// ROCTX is not linked, as a ROCm need not have it. The first library is that of rocprofv3.
+struct Roctx {
+  SharedLibrary library{{"librocprofiler-sdk-roctx.so", "/opt/rocm/lib/librocprofiler-sdk-roctx.so", "libroctx64.so",
+                         "/opt/rocm/lib/libroctx64.so"},
+                        "install ROCTX, or unset PARTERRE_RANGES"};
+  int (*push)(const char*) = library.find<int(const char*)>("roctxRangePushA");
+  int (*pop)() = library.find<int()>("roctxRangePop");
+};
+
+const Roctx& roctx() {
+  static const Roctx loaded;
+  return loaded;
+}
+
 class HipVendor final : public NativeVendor {
  public:
   [[nodiscard]] std::vector<std::string> blas_paths() const override {
@@ -54,6 +70,8 @@ class HipVendor final : public NativeVendor {
   }
 
   RuntimeCompiler& compiler() override { return compiler_; }
+  void push_range(const std::string& name) override { roctx().push(name.c_str()); }
+  void pop_range() override { roctx().pop(); }
 
   LoadedModule load_module(const std::string& binary) override {
     hipModule_t module = nullptr;

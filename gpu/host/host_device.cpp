@@ -96,6 +96,7 @@ class HostQueue final : public DeviceQueue {
   void order_after(DeviceQueue& /*other*/) override {}
   void finish() override {}
   [[nodiscard]] void* native() const override { return nullptr; }
+  void adopt(void* /*native*/) override {}
 
  private:
   int threads_;
@@ -107,6 +108,7 @@ class HostDevice final : public Device {
 
   void finish() override {}
 
+  Loan borrow(void* memory, std::size_t /*bytes*/) override { return {memory}; }
   std::size_t free_bytes() override { return available_memory_bytes(); }
 
   std::unique_ptr<DeviceQueue> make_queue() override { return std::make_unique<HostQueue>(info().host_threads); }

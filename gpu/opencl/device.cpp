@@ -50,6 +50,29 @@ class OpenclDevice final : public KernelDevice {
     for (const CommandQueue& queue : queues_) check_opencl(clFinish(queue.get()), "finish queued work");
   }
 
+  Loan borrow(void* memory, std::size_t bytes) override {
+    auto* const buffer = static_cast<cl_mem>(memory);
+    cl_context context = nullptr;
+    std::size_t size = 0;
+    clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
+    clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, nullptr);
+    if (context != context_.get()) misuse("the cl_mem is of another context; create it in that of native_queue()");
+    if (size < bytes) misuse("the cl_mem has ", size, " bytes, but the array ends at ", bytes, "; create a larger one");
+    return {memory, [this] { clean_up([&] { finish(); }); }};
+  }
+
+  /// Keeps a queue of the user's until the device is closed.
+  void add_foreign_queue(cl_command_queue queue) {
+    cl_context context = nullptr;
+    cl_command_queue_properties properties = 0;
+    clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
+    clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, nullptr);
+    if (context != context_.get() || (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
+      misuse("use_native_queue cannot use this queue; create an in-order one in the context of native_queue()");
+    check_opencl(clRetainCommandQueue(queue), "keep a queue");
+    queues_.emplace_back(queue);
+  }
+
   cl_command_queue add_queue() { return queues_.emplace_back(create_queue()).get(); }
 
   void remove_queue(cl_command_queue queue) {
@@ -117,12 +140,15 @@ class OpenclDevice final : public KernelDevice {
 class OpenclQueue final : public KernelQueue {
  public:
   explicit OpenclQueue(OpenclDevice& device)
-      : KernelQueue(device), device_(device.shared_from_this(), &device), queue_(device.add_queue()) {}
+      : KernelQueue(device),
+        device_(device.shared_from_this(), &device),
+        own_queue_(device.add_queue()),
+        queue_(own_queue_) {}
   OpenclQueue(const OpenclQueue&) = delete;
   OpenclQueue& operator=(const OpenclQueue&) = delete;
 
   ~OpenclQueue() override {
-    clean_up([&] { device_->remove_queue(queue_); });
+    clean_up([&] { device_->remove_queue(own_queue_); });
   }
 
   void upload(DeviceBytes to, const void* from, std::size_t bytes) override {
@@ -178,6 +204,12 @@ class OpenclQueue final : public KernelQueue {
   void finish() override { check_opencl(clFinish(queue_), "finish queued work"); }
   [[nodiscard]] void* native() const override { return queue_; }
 
+  void adopt(void* native) override {
+    device_->add_foreign_queue(static_cast<cl_command_queue>(native));
+    finish();
+    queue_ = static_cast<cl_command_queue>(native);
+  }
+
  private:
   void sort_keys(DeviceBytes keys, Index count, Number type) override { sort_by_boost(queue_, keys, count, type); }
 
@@ -188,6 +220,7 @@ class OpenclQueue final : public KernelQueue {
   }
 
   std::shared_ptr<OpenclDevice> device_;
+  cl_command_queue own_queue_;
   cl_command_queue queue_;
 };
 

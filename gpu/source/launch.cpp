@@ -150,7 +150,9 @@ void launch_kernel(KernelState& kernel, QueueState& own_queue, std::vector<Named
     copy_across(copy, span);
     visitors.emplace_back(&argument, std::exchange(span, copy));
   }
-  enqueue(variant->second, queue, arguments, shape);
+  Index bytes = 0;
+  for (const NamedData& argument : arguments) bytes += static_cast<Index>(bytes_of_span(argument.data.device));
+  team.run_kernel(kernel.name, bytes, [&] { enqueue(variant->second, queue, arguments, shape); });
   for (const auto& [argument, home] : visitors) {
     if (argument->is_output) copy_across(home, argument->data.device);
   }

@@ -9,6 +9,7 @@
 #include <parterre/core/gmove.hpp>
 #include <parterre/core/intrinsics.hpp>
 #include <parterre/core/nodes.hpp>
+#include <parterre/core/pictures.hpp>
 #include <parterre/core/reduce.hpp>
 #include <parterre/core/reflect.hpp>
 #include <parterre/core/runtime.hpp>

@@ -34,3 +34,20 @@ def report(ranks, name, *arguments, env=None):
     result = run_app(ranks, name, *arguments, "--json", env=env)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
+
+
+def start_app(ranks, name, *arguments, stderr=subprocess.DEVNULL):
+    command = [*MPIEXEC, str(ranks), APPS / f"parterre-{name}", *map(str, arguments)]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=stderr)
+
+
+def descendants(process):
+    for task in Path(f"/proc/{process}/task").iterdir():
+        for child in (task / "children").read_text().split():
+            yield int(child)
+            yield from descendants(child)
+
+
+def kill_one_rank(job, program, signal):
+    ranks = [each for each in descendants(job.pid) if Path(f"/proc/{each}/comm").read_text().strip() == program]
+    os.kill(ranks[-1], signal)

@@ -3,7 +3,7 @@ import unittest
 from launch import report, run_app
 
 # With the arguments that each needs.
-APPS = {"himeno": [], "heat": [], "info": [], "mg": [], "prk": ["transpose"]}
+APPS = {"himeno": [], "heat": [], "info": [], "mg": [], "prk": ["transpose"], "shallow-water": ["--time", 1], "wave": ["--steps", 1]}
 
 
 class CommandLine(unittest.TestCase):
@@ -39,6 +39,10 @@ class CommandLine(unittest.TestCase):
         self.expect_error(2, None, "heat", "--size 8x8 --nodes 1x1x1", "node grid 1x1x1")
         self.expect_error(2, None, "heat", "--fuse 0", "auto, or a whole number")
         self.expect_error(2, None, "heat", "--fuse 2 --engine loop", "--engine stencil")
+        self.expect_error(2, None, "wave", "--spacing nan", "above 0")
+        self.expect_error(2, None, "wave", "--time-step 1", "unstable", "0.003")
+        self.expect_error(2, None, "wave", "--size 30x30x30", "thinner --sponge")
+        self.expect_error(1, 2, "heat", "--output /no/such/a.npy", "/no/such/a.npy")
         self.expect_error(2, None, "prk", "--size 8", "kernel is required")
         self.expect_error(2, 2, "prk", "stencil --size 8 --radius 4", "no interior", "twice the --radius")
         self.expect_error(2, 3, "himeno", "--nodes 2x2x1", "4 nodes", "3 ranks", "mpirun -n 4")

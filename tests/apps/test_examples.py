@@ -29,8 +29,9 @@ class Examples(unittest.TestCase):
         self.assertEqual(launch(None, EXAMPLES / "toolbox").stdout, expected)
 
     @unittest.skipUnless(os.environ["PARTERRE_BACKEND"] == "cuda", "needs a GPU")
-    def test_own_kernel(self):
-        self.assertEqual(launch(2, EXAMPLES / "own_kernel").stdout, "the last cell holds 299499\n")
+    def test_porting(self):
+        peak = (math.comb(10, 5) / 2**10) ** 2
+        self.assertEqual(launch(2, EXAMPLES / "porting").stdout, f"150000 cells, peak {peak:.17g}\n")
 
     def test_the_readme_shows_the_heat_stencil_example(self):
         shown = (ROOT / "README.md").read_text().split("```cpp\n")[1].split("```")[0]
@@ -50,3 +51,8 @@ class Stencil(unittest.TestCase):
         header = {"descr": "<f8", "fortran_order": False, "shape": (128, 128, 128)}
         self.assertEqual((ast.literal_eval(saved[10:128].decode()), len(saved)), (header, 128 + 8 * 128**3))
         self.assertEqual(struct.unpack_from("<d", saved, 128 + 8 * 64 * (128**2 + 128 + 1)), (0.00025098864078236527,))
+
+    def test_conjugate_gradients_take_the_same_path_on_any_ranks(self):
+        alone = launch(None, EXAMPLES / "conjugate_gradient", env={"PARTERRE_BACKEND": "host"}).stdout
+        self.assertEqual(launch(5, EXAMPLES / "conjugate_gradient").stdout, alone)
+        self.assertAlmostEqual(float(alone.split()[-1]), 1 / 16, 12)

@@ -221,7 +221,9 @@ TEST(Runtime, SharesItsQueueWithItsAccelerator) {
     EXPECT_EQ(accelerator.backend(), runtime->backend());
     runtime.reset();
     EXPECT_EQ(accelerator.name(), "main");
-    EXPECT_ERROR(Runtime(communicator, {.accelerator = {.device = 0}}), "chooses its accelerator's device");
+    EXPECT_ERROR(Runtime(communicator, {.accelerator = {.backend = parterre::Backend::host}}),
+                 "the runtime's own .backend");
+    EXPECT_ERROR(Runtime(communicator, {.accelerator = {.device = 99}}), ".accelerator.device is 99");
   });
 }
 

@@ -28,6 +28,12 @@ parterre_mpi_test(core.simulated.direct_warp32 8 core_tests_simulated ENVIRONMEN
 parterre_mpi_test(core.simulated.staged_warp64 5 core_tests_simulated --gtest_filter=-*NoLeak* ENVIRONMENT ${staged})
 parterre_mpi_test(core.simulated.15_ranks 15 core_tests_simulated --gtest_filter=*UnevenSize* ENVIRONMENT ${direct})
 
+add_executable(bugs_simulated)
+parterre_simulated_code(bugs_simulated "${PROJECT_SOURCE_DIR}/tests/apps/bugs.cpp")
+parterre_checked(bugs_simulated)
+target_link_libraries(bugs_simulated PRIVATE simulated_gpu Parterre::parterre)
+parterre_python_test(checking.simulated test_checking.PlantedBugs ENVIRONMENT ${direct} BUGS=tests/simulated/bugs_simulated)
+
 function(parterre_simulated_program name)
   list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/apps/" OUTPUT_VARIABLE sources)
   add_executable(simulated-${name})

@@ -122,6 +122,19 @@ class SimulatedVendor final : public Vendor {
     return settings.memory_bytes - std::min(counters.device_bytes, settings.memory_bytes);
   }
 
+  void* locate(void* memory) override { return is_on_device(memory, 1) ? memory : nullptr; }
+
+  void pin(void* memory, std::size_t bytes) override {
+    allocations_[static_cast<const char*>(memory)] = {bytes, MemoryKind::device};
+  }
+
+  void unpin(void* memory) override {
+    require(allocations_.erase(static_cast<const char*>(memory)) == 1, "not pinned");
+  }
+
+  void push_range(const std::string& name) override { counters.ranges += name + '{'; }
+  void pop_range() override { counters.ranges += '}'; }
+
   Stream create_stream() override {
     ++counters.streams_and_events;
     auto stream = std::make_shared<LazyStream>();

@@ -37,6 +37,8 @@ struct Counters {
   long allocations = 0;
   long streams_and_events = 0;
   std::size_t device_bytes = 0;
+  /// Such as "outer{inner{}}".
+  std::string ranges;
 };
 
 Settings& settings();

@@ -192,4 +192,14 @@ TEST_F(Simulation, SpillsLaunchesIntoTheSecondGridAxis) {
 }
 
 }  // namespace
+TEST(Simulation, MarksRangesForTheVendorsProfiler) {
+  const support::ScopedVariable ranges("PARTERRE_RANGES", "1");
+  support::on_communicator(1, [](MPI_Comm communicator) {
+    const parterre::Runtime runtime(communicator);
+    parterre::Array<int, 1> u(parterre::Template<1>(runtime, {4}), {.name = "u", .shadow = 1});
+    parterre::reflect(u, {.name = "edges"});
+    EXPECT_EQ(simulated::counters().ranges, "reflect edges{}reflect edges{}");
+  });
+}
+
 }  // namespace parterre

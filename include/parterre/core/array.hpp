@@ -25,7 +25,7 @@ T blank() {
 
 template <class T, int N>
 View<T, N> typed_view(const ErasedView& view) {
-  return {static_cast<T*>(view.data), to_point<N>(view.gtol), to_point<N>(view.acc)};
+  return {static_cast<T*>(view.data), to_point<N>(view.gtol), to_point<N>(view.acc), view.guard};
 }
 
 }  // namespace detail
@@ -119,6 +119,14 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
   explicit Array(const Template<M>& grid, const ArrayOptions& options = {})
       : state_(detail::make_array(state_of(grid), N, detail::element_type<T>, options)) {}
 
+  /// Collective likewise. An array in your memory, which keeps its values, and must outlive the array and its sections.
+  template <int M>
+  [[nodiscard]] static Array wrap(const Template<M>& grid, const UserMemory<T>& memory,
+                                  const ArrayOptions& options = {}) {
+    const detail::ErasedMemory erased{memory.data, memory.size, memory.strides, memory.native, memory.native_offset};
+    return Array(detail::make_array(state_of(grid), N, detail::element_type<T>, options, &erased));
+  }
+
   Array(Array&&) noexcept = default;
   Array& operator=(Array&&) noexcept = default;
   ~Array() = default;
@@ -144,6 +152,12 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
   [[nodiscard]] GeneralView<T, N> general_view() { return any_view<T>(); }
   [[nodiscard]] GeneralView<const T, N> general_view() const { return any_view<const T>(); }
 
+  // For your own kernels and MPI calls. These throw for a cyclic dimension with a full shadow.
+  [[nodiscard]] LocalCells<T, N> local() { return detail::typed_cells<T, N>(detail::local_cells_of(state())); }
+  [[nodiscard]] LocalCells<const T, N> local() const {
+    return detail::typed_cells<const T, N>(detail::local_cells_of(state()));
+  }
+
   /// Collective. Waits for the queue, and gives every rank the owner's value.
   [[nodiscard]] T get(const Point<N>& index) const {
     T value = detail::blank<T>();
@@ -153,7 +167,7 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
 
   /// Collective. Shadow copies of the cell keep their value until the next reflect.
   void set(const Point<N>& index, const T& value) {
-    detail::fill_section(detail::select(state_, detail::to_dims(index)), &value);
+    detail::set_cell(detail::select(state_, detail::to_dims(index)), &value);
   }
 
   // As in ArraySection, for the whole array.
@@ -169,6 +183,8 @@ class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<i
 
  private:
   friend class detail::Sliceable<Array, std::make_integer_sequence<int, N>>;
+
+  explicit Array(std::shared_ptr<detail::ArrayState> state) : state_(std::move(state)) {}
 
   template <class Self>
   static auto slice(Self& array, const detail::Dims<Slice>& slices) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <parterre/core/section.hpp>
+#include <parterre/core/user_memory.hpp>
 #include <parterre/templates/align.hpp>
 #include <parterre/templates/sides.hpp>
 #include <parterre/templates/slot_map.hpp>
@@ -12,7 +13,7 @@
 namespace parterre {
 
 struct ArrayOptions {
-  /// For messages.
+  /// For messages, the profile and HDF5.
   std::string name{};
   /// One for each dimension. By default the array ends where its template does.
   std::vector<Index> extents{};
@@ -29,11 +30,13 @@ struct ArrayOptions {
 namespace detail {
 
 struct ArrayState;
+struct ViewGuard;
 
 struct ErasedView {
   void* data;
   Dims<Index> gtol;
   Dims<Index> acc;
+  ViewGuard* guard;
 };
 
 struct ElementType {
@@ -52,7 +55,7 @@ struct ErasedSection {
 };
 
 std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> grid, int dimensions, const ElementType& element,
-                                       const ArrayOptions& options);
+                                       const ArrayOptions& options, const ErasedMemory* memory = nullptr);
 
 /// Throws for an array that has been moved from.
 const std::shared_ptr<ArrayState>& checked(const std::shared_ptr<ArrayState>& state);
@@ -76,6 +79,7 @@ void assign_section(const ErasedSection& section, const void* values, std::size_
 void check_room_to_gather(const ErasedSection& section);
 void gather_section(const ErasedSection& section, void* values, std::size_t count);
 void get_cell(const ErasedSection& cell, void* value);
+void set_cell(const ErasedSection& cell, const void* value);
 
 }  // namespace detail
 }  // namespace parterre

@@ -29,6 +29,8 @@ class [[nodiscard]] Exchange {
   /// Waits for the messages. Work that is queued afterwards sees the destinations. Does nothing the second time.
   void wait();
 
+  friend const detail::Flight* flight_of(const Exchange& exchange) { return exchange.flight_.get(); }
+
  private:
   std::shared_ptr<detail::Context> context_;
   std::unique_ptr<detail::Flight> flight_;

@@ -1,22 +1,162 @@
-// Arrays in files.
+// Arrays of numbers in files. An operand is an Array or an ArraySection of any distribution. Every call is collective,
+// gives no rank more than a piece of the data, and throws the same error on all ranks.
 #pragma once
 
+#include <optional>
 #include <parterre/core/array.hpp>
 #include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
 
 namespace parterre {
+
+enum class FileFormat : std::uint8_t {
+  automatic,  ///< By a file's first bytes, or else by its extension and the options.
+  npy,        ///< NumPy's: one array.
+  raw,        ///< The numbers alone.
+  hdf5,       ///< Named arrays and attributes.
+};
+
+/// Whether this build reads and writes HDF5.
+bool has_hdf5();
+
+/// A small value that an HDF5 file keeps beside its arrays, such as `{"step", 100}`.
+struct Attribute {
+  std::string name;
+  std::variant<Index, double, std::string, std::vector<Index>, std::vector<double>> value;
+
+  bool operator==(const Attribute&) const = default;
+};
+
+struct SaveOptions {
+  FileFormat format = FileFormat::automatic;
+  /// For HDF5. Those of the first node are written.
+  std::vector<Attribute> attributes{};
+  /// For raw files: writes from this byte on, and keeps the other bytes of a file that exists.
+  std::optional<Index> offset{};
+};
+
+/// All but `format` describe a raw file.
+struct LoadOptions {
+  FileFormat format = FileFormat::automatic;
+  /// The byte at which the numbers start. Without it, they must fill the file.
+  std::optional<Index> offset{};
+  /// In NumPy's notation, such as ">f4". The default is the array's type, in this machine's byte order.
+  std::string dtype{};
+  /// The first index runs fastest.
+  bool fortran_order = false;
+};
+
+/// An array in a file.
+struct StoredArray {
+  /// Empty in an .npy file.
+  std::string name;
+  std::vector<Index> shape;
+  /// In NumPy's notation; empty if the elements are not numbers.
+  std::string dtype;
+};
+
+/// What a file holds. Nothing here is collective, and the lookups throw if they find nothing that suits.
+struct FileInfo {
+  std::string path;
+  FileFormat format = FileFormat::automatic;
+  std::vector<StoredArray> arrays{};
+  std::vector<Attribute> attributes{};
+
+  /// Without a name, the only one.
+  [[nodiscard]] const StoredArray& array(std::string_view name = {}) const;
+
+  /// That array's shape, for a Template.
+  template <int N>
+  [[nodiscard]] Point<N> extents(std::string_view name = {}) const {
+    return detail::to_point<N>(checked_shape(name, N));
+  }
+
+  [[nodiscard]] bool has_attribute(std::string_view name) const;
+
+  /// `T` is one of an Attribute's types. Integers also serve as doubles.
+  template <class T>
+  [[nodiscard]] T attribute(std::string_view name) const {
+    return std::get<T>(converted({std::string(name), T{}}).value);
+  }
+
+ private:
+  [[nodiscard]] detail::Dims<Index> checked_shape(std::string_view name, int dimensions) const;
+  [[nodiscard]] Attribute converted(const Attribute& like) const;
+};
+
 namespace detail {
 
-void save(const std::string& path, const ErasedSection& section);
+struct NamedSection {
+  std::string name;
+  ErasedSection cells;
+};
+
+template <class Cells>
+constexpr void check_storable() {
+  static_assert(is_number<CellType<Cells>>, "a file holds numbers: use an array per component");
+}
 
 }  // namespace detail
 
-/// Collective. Writes an Array or an ArraySection of numbers as a NumPy .npy file, whose bytes do not depend on the
-/// ranks. The file is written beside `path` and then renamed, so a failure leaves what was there whole.
+/// Cells to write, and their name in the file: `{"pressure", p}`.
+class SavedArray {
+ public:
+  template <detail::Distributed Cells>
+  SavedArray(std::string name, const Cells& cells) : named_{std::move(name), detail::readable(cells)} {
+    detail::check_storable<Cells>();
+  }
+
+  friend const detail::NamedSection& erased(const SavedArray& array) { return array.named_; }
+
+ private:
+  detail::NamedSection named_;
+};
+
+/// Cells to fill, and their name in the file.
+class LoadedArray {
+ public:
+  template <detail::Distributed Cells>
+  LoadedArray(std::string name, Cells&& cells) : named_{std::move(name), detail::writable(cells)} {
+    detail::check_storable<Cells>();
+  }
+
+  friend const detail::NamedSection& erased(const LoadedArray& array) { return array.named_; }
+
+ private:
+  detail::NamedSection named_;
+};
+
+namespace detail {
+
+/// An empty name stands for the array's own, or for the only one in the file.
+void save(const std::string& path, std::span<const NamedSection> arrays, const SaveOptions& options);
+void load(const std::string& path, std::span<const NamedSection> arrays, const LoadOptions& options);
+
+}  // namespace detail
+
+/// The file's bytes do not depend on the ranks. It is written beside `path` and then renamed, so a failure leaves what
+/// was there whole.
 template <detail::Distributed Cells>
-void save(const std::string& path, const Cells& cells) {
-  static_assert(detail::is_number<detail::CellType<Cells>>, "a file holds numbers: use an array per component");
-  detail::save(path, detail::readable(cells));
+void save(const std::string& path, const Cells& cells, const SaveOptions& options = {}) {
+  detail::save(path, std::array{erased(SavedArray("", cells))}, options);
 }
+
+/// Several arrays, as HDF5.
+void save(const std::string& path, const std::vector<SavedArray>& arrays, const SaveOptions& options = {});
+
+/// The shapes must match, and the cells' type must hold every value of the file's; otherwise no cell changes. Shadows
+/// are not changed. Of several arrays in a file, this takes the one with the Array's name.
+template <detail::Distributed Cells>
+void load(const std::string& path, Cells&& cells, const LoadOptions& options = {}) {
+  detail::load(path, std::array{erased(LoadedArray("", cells))}, options);
+}
+
+/// Several arrays, from HDF5. All are checked before any changes.
+void load(const std::string& path, const std::vector<LoadedArray>& arrays, const LoadOptions& options = {});
+
+/// Reads the header of an .npy or HDF5 file.
+[[nodiscard]] FileInfo file_info(const Nodes& nodes, const std::string& path);
 
 }  // namespace parterre

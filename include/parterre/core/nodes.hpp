@@ -52,6 +52,10 @@ class Nodes {
   /// The rank in the runtime of the node with this number.
   [[nodiscard]] int runtime_rank(int node) const;
 
+  /// For your own MPI calls, which never meet Parterre's. Its ranks are the nodes' numbers, and other ranks get
+  /// MPI_COMM_NULL. Collective the first time for these members. It lasts as long as the runtime: do not free it.
+  [[nodiscard]] MPI_Comm communicator() const;
+
   // Some of the nodes, by one slice per dimension; a single index drops its dimension. Not collective.
   [[nodiscard]] Nodes section(const Slice& a) const { return slice({a}); }
   [[nodiscard]] Nodes section(const Slice& a, const Slice& b) const { return slice({a, b}); }

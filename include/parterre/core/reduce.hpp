@@ -28,19 +28,22 @@ class ReductionState {
   void add_cells(const ArrayState& array, const ErasedCells& how, const LoopOptions& options);
   /// Waits for the queue, writes the Record, and starts afresh.
   void take_local_result(void* record);
+  /// Collective. The same, combined over the nodes.
+  void take_result(void* record);
 
  private:
   Nodes nodes_;
   ErasedReducer reducer_;
   Box order_;
   std::unique_ptr<LocalReduction> local_;
+  /// Of the last loop, to which the profile adds the collective.
+  int profile_row_ = -1;
 };
 
 template <int N, class Op>
 auto result_of(ReductionState& state, const Reducing<Op>& reducing) {
   auto total = reducing.identity;
-  state.take_local_result(&total);
-  all_reduce_record(state.nodes(), &total, reducing.erased());
+  state.take_result(&total);
   return reducing.template deliver<N>(total, state.order());
 }
 

@@ -18,6 +18,8 @@ struct ReflectOptions {
   bool corners = true;
   /// For this call only. The default is each array's own.
   Boundaries boundary{};
+  /// For the profile. The default is the names of the arrays.
+  std::string name{};
 };
 
 namespace detail {

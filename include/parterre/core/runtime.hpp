@@ -26,8 +26,8 @@ struct RuntimeOptions {
   Transport transport = Transport::automatic;
   /// Longer messages are split. 0 means PARTERRE_MAX_MESSAGE_BYTES, or else 1 GiB.
   std::size_t max_message_bytes = 0;
-  /// For accelerator(), and may differ between ranks. The runtime chooses the device, so `backend` and `device` must
-  /// stay unset here.
+  /// For accelerator(), and may differ between ranks. Its `backend` must stay unset. Its `device` takes that GPU,
+  /// instead of the one that the runtime would choose.
   AcceleratorOptions accelerator{};
 };
 
@@ -83,6 +83,14 @@ class Runtime {
   /// The cudaStream_t, hipStream_t or cl_command_queue on which this rank's work runs, to queue your own kernels in
   /// order with it. Null on the host.
   [[nodiscard]] void* native_queue() const;
+
+  /// Waits for the queue, and from then on queues all work on your stream, which may be the null stream, or on your
+  /// in-order command queue. It is of the runtime's device, and on OpenCL of the context of native_queue(). Keep it
+  /// until the last call on the runtime and its arrays. Does nothing on the host. Not collective.
+  void use_native_queue(void* queue) const;
+
+  /// That of Nodes(runtime).
+  [[nodiscard]] MPI_Comm communicator() const;
   /// This rank's device and queue, for buffers, block-level launches and source kernels.
   [[nodiscard]] Accelerator accelerator() const;
 

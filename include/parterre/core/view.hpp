@@ -1,9 +1,11 @@
-// What a kernel captures. Views are trivially copyable, take global indices, and check nothing: an index must be one
-// of the rank's own cells or shadow cells. They point to the device's memory, and are valid while the storage lives.
+// What a kernel captures. Views are trivially copyable and take global indices. An index must be one of the rank's own
+// cells or shadow cells, which only the checking mode checks. They point to the device's memory, and are valid while
+// the storage lives.
 // OpenCL memory has no addresses, so there a view has gtol and acc only, and data() is null.
 #pragma once
 
 #include <concepts>
+#include <parterre/core/view_guard.hpp>
 #include <parterre/dims.hpp>
 #include <parterre/gpu/loads.hpp>
 #include <parterre/templates/slot_map.hpp>
@@ -19,7 +21,8 @@ class View {
   View() = default;
 
   /// `acc` ends with 1.
-  View(T* data, const Point<N>& gtol, const Point<N>& acc) : data_(data) {
+  View(T* data, const Point<N>& gtol, const Point<N>& acc, detail::ViewGuard* guard = nullptr)
+      : data_(data), guard_(guard) {
     for (int d = 0; d < N; ++d) {
       gtol_[d] = gtol[d];
       acc_[d] = acc[d];
@@ -29,7 +32,7 @@ class View {
 
   template <class U>
     requires std::is_same_v<const U, T>
-  PT_KERNEL View(const View<U, N>& other) : data_(other.data_), origin_(other.origin_) {
+  PT_KERNEL View(const View<U, N>& other) : data_(other.data_), guard_(other.guard_), origin_(other.origin_) {
     for (int d = 0; d < N; ++d) {
       gtol_[d] = other.gtol_[d];
       acc_[d] = other.acc_[d];
@@ -38,7 +41,7 @@ class View {
 
   template <std::integral... Indices>
   PT_KERNEL PT_INLINE T& operator()(Indices... index) const {
-    return data_[offset(index...)];
+    return at_offset(offset(index...));
   }
 
   /// A cell's distance from data(). It is the same in all arrays of one template, shadow and element size, so a body
@@ -47,10 +50,16 @@ class View {
   [[nodiscard]] PT_KERNEL PT_INLINE Index offset(Indices... index) const {
     static_assert(!detail::misread_by_device<T>, "a GPU has no long double");
     static_assert(sizeof...(Indices) == N, "a view takes one index per dimension");
-    return weighted_sum(std::make_integer_sequence<int, N>{}, index...);
+    return admits(index...) ? weighted_sum(std::make_integer_sequence<int, N>{}, index...)
+                            : detail::ViewGuard::no_offset;
   }
 
-  [[nodiscard]] PT_KERNEL PT_INLINE T& at_offset(Index offset) const { return data_[offset]; }
+  [[nodiscard]] PT_KERNEL PT_INLINE T& at_offset(Index offset) const {
+#if defined(PARTERRE_CHECKED)
+    if (guard_ != nullptr) return guard_->touch(data_, offset);
+#endif
+    return data_[offset];
+  }
 
   /// The first stored cell, shadows included.
   [[nodiscard]] PT_KERNEL T* data() const { return data_; }
@@ -62,6 +71,18 @@ class View {
  private:
   template <class, int>
   friend class View;
+  template <class, int>
+  friend class GeneralView;
+
+  template <class... Indices>
+  [[nodiscard]] PT_KERNEL PT_INLINE bool admits([[maybe_unused]] Indices... index) const {
+#if defined(PARTERRE_CHECKED)
+    const Index all[] = {static_cast<Index>(index)...};
+    return guard_ == nullptr || guard_->admits(all, N);
+#else
+    return true;
+#endif
+  }
 
   template <int... D, class... Indices>
   [[nodiscard]] PT_KERNEL PT_INLINE Index weighted_sum(std::integer_sequence<int, D...> /*dimensions*/,
@@ -70,6 +91,7 @@ class View {
   }
 
   T* data_ = nullptr;
+  detail::ViewGuard* guard_ = nullptr;
   Index origin_ = 0;  // where index 0 would lie
   Index gtol_[N] = {};
   Index acc_[N] = {};
@@ -100,7 +122,9 @@ class GeneralView {
   template <std::integral... Indices>
   [[nodiscard]] PT_KERNEL PT_INLINE Index offset(Indices... index) const {
     static_assert(sizeof...(Indices) == N, "a view takes one index per dimension");
-    return offset_in(std::make_integer_sequence<int, N>{}, index...);
+    static_assert(!detail::misread_by_device<T>, "a GPU has no long double");
+    return slots_.admits(index...) ? offset_in(std::make_integer_sequence<int, N>{}, index...)
+                                   : detail::ViewGuard::no_offset;
   }
 
   [[nodiscard]] PT_KERNEL PT_INLINE T& at_offset(Index offset) const { return slots_.at_offset(offset); }
@@ -116,9 +140,9 @@ class GeneralView {
   friend class GeneralView;
 
   template <int... D, class... Indices>
-  [[nodiscard]] PT_KERNEL PT_INLINE Index offset_in(std::integer_sequence<int, D...> /*dimensions*/,
+  [[nodiscard]] PT_KERNEL PT_INLINE Index offset_in(std::integer_sequence<int, D...> dimensions,
                                                     Indices... index) const {
-    return slots_.offset(maps_[D].slot(static_cast<Index>(index))...);
+    return slots_.weighted_sum(dimensions, maps_[D].slot(static_cast<Index>(index))...);
   }
 
   View<T, N> slots_;

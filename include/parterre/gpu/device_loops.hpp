@@ -80,7 +80,7 @@ __device__ PT_INLINE void reduce_block(const Reducer& reducer, typename Reducer:
 /// cost registers.
 template <int N, bool Dense, class Body, class Visit>
 __device__ PT_INLINE void visit_own(const MappedPlan& plan, Visit& visit) {
-  constexpr bool light = sizeof(Body) <= sizeof(Index) * (2 * N + 3) * 4;
+  constexpr bool light = sizeof(Body) <= sizeof(Index) * (2 * N + 4) * 4;
   visit_mapped<N, Dense, Dense && light ? dense_unroll : 1>(plan, this_thread(), visit);
 }
 

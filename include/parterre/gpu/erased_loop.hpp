@@ -17,10 +17,17 @@ struct LoopKernels {
   const void* flat = nullptr;
 };
 
+/// For the profile, which looks for views in a body's bytes, and for the checking mode.
+struct BodyTraits {
+  std::size_t bytes = 0;
+  bool checks_views = false;
+};
+
 struct ErasedForall {
   const void* body = nullptr;
   void (*run_tile)(const void* body, const Range* tile) = nullptr;
   LoopKernels kernels{};
+  BodyTraits traits{};
 };
 
 struct ErasedReduce {
@@ -29,6 +36,7 @@ struct ErasedReduce {
                       void* total) = nullptr;
   LoopKernels kernels{};
   const void* fold_kernel = nullptr;
+  BodyTraits traits{};
 };
 
 struct ErasedReducer {
@@ -42,6 +50,8 @@ struct ErasedReducer {
   bool locates = false;
   /// Combines each of `count` records with the next one's; none need be aligned.
   void (*combine)(const void* reducer, void* totals, const void* next, std::size_t count) = nullptr;
+  /// Has the operator's type in it, after "Op = ".
+  const char* signature = "";
 };
 
 template <class Reducer>
@@ -74,7 +84,8 @@ struct Reducing {
             round_up(sizeof identity.value, alignof(ExactTotal)),
             Reducer<Op>::exact_sums,
             Reducer<Op>::locates,
-            &combine_records<Reducer<Op>>};
+            &combine_records<Reducer<Op>>,
+            __PRETTY_FUNCTION__};
   }
 
   /// Positions count through `order` in row-major order.
@@ -126,9 +137,14 @@ constexpr bool takes_indices(std::integer_sequence<int, D...> /*dimensions*/) {
 }
 
 template <int N, class Body>
-constexpr void check_body() {
+constexpr BodyTraits check_body() {
   static_assert(takes_indices<Body>(std::make_integer_sequence<int, N>{}),
                 "a loop's body must take one pt::Index per dimension, and must not be mutable");
+#if defined(PARTERRE_CHECKED)
+  return {sizeof(Body), true};
+#else
+  return {sizeof(Body), false};
+#endif
 }
 
 template <class T, class Op>
@@ -144,8 +160,8 @@ inline namespace PT_COMPILER_NAMESPACE {
 
 template <int N, class Body>
 ErasedForall erase_forall(const Body& body) {
-  check_body<N, Body>();
-  ErasedForall erased{&body, &run_tile<N, Body>};
+  constexpr BodyTraits traits = check_body<N, Body>();
+  ErasedForall erased{.body = &body, .run_tile = &run_tile<N, Body>, .traits = traits};
 #if defined(PT_DEVICE_COMPILER)
   erased.kernels = {PT_KERNEL_ENTRY(forall_kernel<N, true, MappedPlan, Body>),
                     PT_KERNEL_ENTRY(forall_kernel<N, false, MappedPlan, Body>),
@@ -156,8 +172,8 @@ ErasedForall erase_forall(const Body& body) {
 
 template <int N, class Reducer, class Body>
 ErasedReduce erase_reduce(const Body& body) {
-  check_body<N, Body>();
-  ErasedReduce erased{&body, &reduce_tile<N, Reducer, Body>};
+  constexpr BodyTraits traits = check_body<N, Body>();
+  ErasedReduce erased{.body = &body, .reduce_tile = &reduce_tile<N, Reducer, Body>, .traits = traits};
 #if defined(PT_DEVICE_COMPILER)
   erased.kernels = {PT_KERNEL_ENTRY(reduce_kernel<N, true, MappedPlan, Reducer, Body>),
                     PT_KERNEL_ENTRY(reduce_kernel<N, false, MappedPlan, Reducer, Body>),

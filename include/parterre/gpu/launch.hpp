@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <parterre/index.hpp>
+#include <string>
 
 namespace parterre {
 
@@ -66,6 +67,8 @@ struct LoopOptions {
   Mapping mapping = Mapping::automatic;
   /// Makes running on a CPU an error.
   bool require_gpu = false;
+  /// For the profile and the checking mode. The default is the names of the arrays that the body captures.
+  std::string name{};
 };
 
 /// One to three sizes, x first.

@@ -51,6 +51,11 @@ struct SlotMap {
     return round * slots_per_block + (stride == 1 ? within : floor_div(within, stride));
   }
 
+  /// Which of the nodes that take turns owns an index; 0 for contiguous indices.
+  [[nodiscard]] PT_KERNEL Index part(Index index) const {
+    return width == 0 ? 0 : clamped(stride * index + offset, lowest, highest) % period / width;
+  }
+
  private:
   PT_KERNEL PT_INLINE static Index clamped(Index value, Index least, Index most) {
     if (value < least) return least;

@@ -51,6 +51,8 @@ struct StencilOptions {
   bool overlap = true;
   /// Uses the slow reference interpreter, on a whole copy of every array on every rank.
   bool reference = false;
+  /// For the profile. The default is the names of the arrays.
+  std::string name{};
 };
 
 /// How run_stencil runs a kernel.

@@ -1,0 +1,121 @@
+// p_tt + 2 gamma p_t = c^2 (laplacian p + source), second order in time and eighth in space.
+#pragma once
+
+#include "wave/analytic.hpp"
+
+namespace wave {
+
+/// The largest stable c dt / h, rounded down.
+inline constexpr double max_courant = 0.45;
+
+class Solver {
+ public:
+  /// Takes over the velocities' storage.
+  Solver(Field velocity, const std::vector<pt::Point<3>>& receivers, const Settings& settings)
+      : settings_(&settings),
+        courant_(std::move(velocity)),
+        keep_(courant_.grid(), {.name = "sponge"}),
+        past_(courant_.grid(), {.name = "past", .shadow = 4}),
+        now_(courant_.grid(), {.name = "now", .shadow = 4}),
+        traces_(pt::Template<2>(pt::Nodes(courant_.grid().nodes(), {pt::open_extent}),
+                                {settings.steps, std::ssize(receivers)}),
+                {.name = "traces"}),
+        receivers_(now_, receivers),
+        wavelet_(sample_wavelet(settings)) {
+    prepare_coefficients();
+  }
+
+  [[nodiscard]] Index step() const { return step_; }
+  [[nodiscard]] double time() const { return static_cast<double>(step_) * settings_->time_step; }
+  [[nodiscard]] const Field& pressure() const { return now_; }
+  /// One row per step, and one column per receiver.
+  [[nodiscard]] const pt::Array<float, 2>& traces() const { return traces_; }
+
+  void advance(Index steps) {
+    const pt::Point<3> source(settings_->source[0], settings_->source[1], settings_->source[2]);
+    const auto propagate = [source, &wavelet = wavelet_](auto past, auto now, auto courant, auto keep) {
+      const auto ring = [&](int r) {
+        return (now(-r, 0, 0) + now(r, 0, 0)) + (now(0, -r, 0) + now(0, r, 0)) + (now(0, 0, -r) + now(0, 0, r));
+      };
+      const auto laplacian = -205.0F / 24 * now(0, 0, 0) + 8.0F / 5 * ring(1) - 1.0F / 5 * ring(2) +
+                             8.0F / 315 * ring(3) - 1.0F / 560 * ring(4);
+      const auto is_source = now.index(0) == source[0] && now.index(1) == source[1] && now.index(2) == source[2];
+      const auto force = laplacian + pt::where(is_source, pt::lookup(wavelet, pt::step()), 0.0F);
+      const auto next = past(0, 0, 0) + keep(0, 0, 0) * (2 * (now(0, 0, 0) - past(0, 0, 0)) + courant(0, 0, 0) * force);
+      // Ahead of the front values would fade into subnormal numbers, on which many CPUs are slow.
+      past(0, 0, 0) = pt::where(abs(next) < 1e-25F, 0.0F, next);
+      return std::tuple(now, past, courant, keep);
+    };
+    pt::run_stencil(
+        propagate, std::tie(past_, now_, std::as_const(courant_), std::as_const(keep_)),
+        {.steps = steps, .border = pt::Border::src_zero, .first_step = step_, .probes = {receivers_}, .name = "wave"});
+    traces_.section({step_, step_ + steps}, pt::all).assign(receivers_.values());
+    receivers_.clear();
+    step_ += steps;
+  }
+
+  /// `problem` is what a restart must have in common with this run.
+  void save(const std::string& path, std::vector<pt::Attribute> problem) const {
+    problem.insert(problem.end(), {{"wave_checkpoint_version", version}, {"step", step_}, {"time", time()}});
+    pt::save(path, {{"past", past_}, {"now", now_}, {"traces", traces_.section({0, step_}, pt::all)}},
+             {.format = pt::FileFormat::hdf5, .attributes = problem});
+  }
+
+  void restore(const std::string& path, const std::vector<pt::Attribute>& problem) {
+    const pt::FileInfo file = pt::file_info(now_.grid().nodes(), path);
+    const auto refuse = [&](const std::string& why) {
+      apps::reject_usage("cannot restart from \"" + path + "\": " + why);
+    };
+    if (!file.has_attribute("wave_checkpoint_version")) refuse("it is no checkpoint; give a file from --checkpoint");
+    if (file.attribute<Index>("wave_checkpoint_version") > version) refuse("a newer parterre-wave wrote it; use that");
+    for (const pt::Attribute& wanted : problem) {
+      if (std::ranges::count(file.attributes, wanted) == 0)
+        refuse("it has another " + wanted.name + "; pass the flags and files of the run that wrote it");
+    }
+    step_ = file.attribute<Index>("step");
+    if (step_ > settings_->steps) refuse("it is at step " + std::to_string(step_) + "; give at least as many --steps");
+    pt::load(path, {{"past", past_}, {"now", now_}, {"traces", traces_.section({0, step_}, pt::all)}});
+  }
+
+ private:
+  static constexpr Index version = 1;
+
+  /// The delta function is 1 / h^3 in one cell, and the Laplacian leaves out 1 / h^2.
+  static pt::Table<float> sample_wavelet(const Settings& settings) {
+    std::vector<float> samples;
+    for (int n = 0; n < settings.steps && n * settings.time_step * settings.frequency < 2 * wavelet_delay; ++n)
+      samples.push_back(static_cast<float>(ricker(n * settings.time_step, settings.frequency) / settings.spacing));
+    return pt::Table(samples);
+  }
+
+  /// Gamma grows with the square of the depth, so that a wave that crosses the sponge twice keeps a thousandth.
+  void prepare_coefficients() {
+    const pt::Point<3> size = courant_.extents();
+    const Index width = settings_->sponge;
+    const double per_velocity = settings_->time_step / settings_->spacing;
+    const double strength = width > 0 ? 1.5 * std::log(1000.0) / std::pow(width, 3) : 0;
+    const auto convert = [=](auto courant, auto keep) {
+      const auto depth = [&](int d) {
+        return pt::max(pt::max(width - keep.index(d), keep.index(d) - (size[d] - 1 - width)), 0);
+      };
+      const auto ratio = per_velocity * courant(0, 0, 0);
+      keep(0, 0, 0) = 1 / (1 + strength * ratio * (depth(0) * depth(0) + depth(1) * depth(1) + depth(2) * depth(2)));
+      courant(0, 0, 0) = ratio * ratio;
+    };
+    pt::run_stencil(convert, std::tie(courant_, keep_), {.name = "coefficients"});
+  }
+
+  const Settings* settings_;
+  /// (c dt / h)^2.
+  Field courant_;
+  /// 1 / (1 + gamma dt).
+  Field keep_;
+  Field past_;
+  Field now_;
+  pt::Array<float, 2> traces_;
+  pt::Probes<float> receivers_;
+  pt::Table<float> wavelet_;
+  Index step_ = 0;
+};
+
+}  // namespace wave

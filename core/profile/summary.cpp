@@ -1,0 +1,123 @@
+#include "core/profile/summary.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <parterre/message.hpp>
+
+#include "core/record.hpp"
+#include "gpu/compile/files.hpp"
+
+namespace parterre::detail {
+
+template <class Visit>
+void for_each_field(ProfileRow& row, Visit& visit) {
+  visit(row.kind, row.name, row.is_part, row.calls, row.seconds, row.waiting_seconds, row.bytes);
+}
+
+template <class Visit>
+void for_each_field(TraceEvent& event, Visit& visit) {
+  visit(event.row, event.is_resumed, event.start, event.seconds, event.waiting_seconds, event.bytes);
+}
+
+template <class Visit>
+void for_each_field(RankProfile& profile, Visit& visit) {
+  visit(profile.rank, profile.seconds, profile.rows, profile.events, profile.dropped_events);
+}
+
+namespace {
+
+std::string json_text(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const int code = static_cast<unsigned char>(letter);
+    const bool is_special = code < ' ' || letter == '"' || letter == '\\';
+    quoted += is_special ? concat("\\u", std::hex, std::setw(4), std::setfill('0'), code) : std::string(1, letter);
+  }
+  return quoted + '"';
+}
+
+template <class... Cells>
+std::string table_line(const std::string& title, std::size_t width, const Cells&... cells) {
+  return concat(title, std::string(width - title.size(), ' '),
+                concat(std::fixed, std::setprecision(6), std::setw(12), cells)..., '\n');
+}
+
+}  // namespace
+
+std::string encode(const RankProfile& profile) { return to_text(profile); }
+
+ProfileSummary::ProfileSummary(std::string trace_path) : trace_path_(std::move(trace_path)) {
+  if (trace_path_.empty()) return;
+  trace_.open(trace_path_);
+  if (!trace_) {
+    misuse("cannot write the trace \"", trace_path_, "\": ", error_text(errno),
+           "; set PARTERRE_TRACE to a file that rank 0 can write");
+  }
+  trace_.imbue(std::locale::classic());
+  trace_ << std::fixed << std::setprecision(3) << R"({"traceEvents": [)";
+}
+
+void ProfileSummary::add(const std::string& encoded) {
+  const RankProfile profile = std::move(from_texts<RankProfile>({encoded}).front());
+  if (!trace_path_.empty()) add_to_trace(profile);
+  ++ranks_;
+  seconds_ = std::max(seconds_, profile.seconds);
+  dropped_events_ += profile.dropped_events;
+  for (const ProfileRow& row : profile.rows) {
+    Total& total = totals_.try_emplace(row.title(), Total{{row.kind, row.name}, 0, row.seconds}).first->second;
+    ++total.ranks;
+    total.least_seconds = std::min(total.least_seconds, row.seconds);
+    total.most_seconds = std::max(total.most_seconds, row.seconds);
+    total.sum.calls = std::max(total.sum.calls, row.calls);
+    total.sum.seconds += row.seconds;
+    total.sum.waiting_seconds += row.waiting_seconds;
+    total.sum.bytes += row.bytes;
+  }
+}
+
+void ProfileSummary::add_to_trace(const RankProfile& profile) {
+  trace_ << (ranks_ == 0 ? "\n" : ",\n") << R"({"ph": "M", "name": "process_name", "pid": )" << profile.rank
+         << R"(, "args": {"name": "rank )" << profile.rank << "\"}}";
+  for (const TraceEvent& event : profile.events) {
+    const ProfileRow& row = profile.rows[event.row];
+    trace_ << ",\n"
+           << R"({"ph": "X", "name": )" << json_text(event.is_resumed ? row.title() + " (wait)" : row.title())
+           << R"(, "cat": )" << json_text(row.kind) << R"(, "pid": )" << profile.rank << R"(, "tid": 0, "ts": )"
+           << 1e6 * event.start << R"(, "dur": )" << 1e6 * event.seconds << R"(, "args": {"bytes": )" << event.bytes
+           << R"(, "waiting_microseconds": )" << 1e6 * event.waiting_seconds << "}}";
+  }
+}
+
+std::string ProfileSummary::table() const {
+  std::vector<Total> totals;
+  std::size_t width = 4;
+  for (const auto& [title, total] : totals_) {
+    totals.push_back(total);
+    width = std::max(width, title.size());
+  }
+  std::ranges::stable_sort(totals, std::greater(), &Total::most_seconds);
+  std::string text = concat("parterre: profile of ", counted(ranks_, "rank"), " over ", std::fixed,
+                            std::setprecision(3), seconds_, " s\n");
+  text += table_line("call", width, "calls", "min s", "mean s", "max s", "waiting s", "bytes", "GB/s");
+  for (const auto& [sum, ranks, least, most] : totals) {
+    const bool moves = sum.bytes > 0 && most > 0;
+    text += table_line(sum.title(), width, sum.calls, least, sum.seconds / ranks, most, sum.waiting_seconds / ranks,
+                       moves ? describe_bytes(sum.bytes) : "-",
+                       moves ? concat(std::fixed, std::setprecision(3), 1e-9 * sum.bytes / most) : "-");
+  }
+  return text;
+}
+
+void ProfileSummary::finish(bool prints_table) {
+  std::string text = prints_table ? table() : "";
+  if (!trace_path_.empty()) {
+    trace_ << "\n]}\n";
+    trace_.close();
+    if (!trace_) text += concat("parterre: warning: the trace \"", trace_path_, "\" is cut short; is the disk full?\n");
+    if (dropped_events_ > 0)
+      text += concat("parterre: warning: the trace lacks the last ", dropped_events_, " events; trace a shorter run\n");
+  }
+  std::fputs(text.c_str(), stderr);
+}
+
+}  // namespace parterre::detail

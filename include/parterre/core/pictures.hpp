@@ -1,0 +1,65 @@
+// Files to look at.
+#pragma once
+
+#include <parterre/core/files.hpp>
+
+namespace parterre {
+
+/// Equal steps of the value look equally large in both.
+enum class ColorMap : std::uint8_t {
+  sequential,  ///< From dark violet through green to light yellow.
+  diverging,   ///< From blue through white to red, for values around zero.
+};
+
+struct PngOptions {
+  ColorMap colors = ColorMap::sequential;
+  /// The values at the ends of the map. The defaults are the extreme finite ones; for `diverging`, symmetric about 0.
+  std::optional<double> low{};
+  std::optional<double> high{};
+  /// Pixels along each side of a cell.
+  int scale = 1;
+};
+
+/// Whether this build writes PNG.
+bool has_png();
+
+namespace detail {
+void save_png(const std::string& path, const ErasedSection& cells, const PngOptions& options);
+}  // namespace detail
+
+/// Collective. Draws an Array or an ArraySection whose shape has two dimensions: the first runs down, and the second
+/// across. NaNs are grey.
+template <detail::Distributed Cells>
+void save_png(const std::string& path, const Cells& cells, const PngOptions& options = {}) {
+  static_assert(detail::is_real_number<detail::CellType<Cells>>, "a picture shows real numbers");
+  detail::save_png(path, detail::readable(cells), options);
+}
+
+struct TimeSeriesOptions {
+  /// The position of the first cell, and the distance between cells: one for all dimensions or one for each. The
+  /// defaults are 0 and 1.
+  std::vector<double> origin{};
+  std::vector<double> spacing{};
+  /// For a restart: keeps the frames of an existing series that lie before the first new one.
+  bool resume = false;
+};
+
+/// An XDMF file that ParaView opens, with one .npy file per frame and array beside it.
+class TimeSeries {
+ public:
+  /// Not collective. Nothing is written before the first frame.
+  explicit TimeSeries(std::string path, TimeSeriesOptions options = {})
+      : path_(std::move(path)), options_(std::move(options)) {}
+
+  /// Collective. Adds a frame of real arrays that have one shape, of up to three dimensions. Times must increase. The
+  /// series is whole after every call.
+  void append(double time, const std::vector<SavedArray>& arrays);
+
+ private:
+  std::string path_;
+  TimeSeriesOptions options_;
+  /// One line of XML each.
+  std::vector<std::string> frames_;
+};
+
+}  // namespace parterre
