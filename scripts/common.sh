@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=${PARTERRE_BUILD_DIR:-$root/build}
+python_packages=$root/build-python
 
 say() { echo "parterre: $*" >&2; }
 
@@ -59,6 +60,22 @@ install_build_packages() {
   install_packages --optional "${packages[@]}"
 }
 
+# Installs the packages that are not yet in build-python/, where the tests and the plots look. Options go to pip.
+install_python_packages() {
+  local word options=() missing=()
+  for word; do
+    if [[ $word == -* ]]; then
+      options+=("$word")
+    else
+      compgen -G "$python_packages/${word%%=*}-*.dist-info" >/dev/null || missing+=("$word")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  python3 -m pip --version >/dev/null 2>&1 || install_packages --optional python3-pip
+  python3 -m pip install -qq --disable-pip-version-check --no-compile --only-binary :all: --target "$python_packages" \
+    "${options[@]}" "${missing[@]}" >&2
+}
+
 install_lint_packages() { install_packages git clang-format-19 clang-tidy-19 shellcheck python3-venv; }
 install_hip_packages() { install_packages hipcc libamdhip64-dev rocm-device-libs librocprim-dev libomp-15-dev; }
 
@@ -81,7 +98,7 @@ build() {
   (($(nvidia_gpu_count) == 0)) || cuda=AUTO
   if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   log=$(cmake -S "$root" -B "$build_dir" "-DPARTERRE_CUDA=${PARTERRE_CUDA:-$cuda}" -DPARTERRE_NATIVE=ON \
-    "-DPARTERRE_HIP=${PARTERRE_HIP:-AUTO}" "-DPARTERRE_OPENCL=${PARTERRE_OPENCL:-AUTO}" "-DPARTERRE_HDF5=${PARTERRE_HDF5:-AUTO}" -DCMAKE_UNITY_BUILD=ON 2>&1) ||
+    "-DPARTERRE_HIP=${PARTERRE_HIP:-AUTO}" "-DPARTERRE_OPENCL=${PARTERRE_OPENCL:-AUTO}" "-DPARTERRE_HDF5=${PARTERRE_HDF5:-AUTO}" "-DPython3_EXECUTABLE=$(command -v python3)" -DCMAKE_UNITY_BUILD=ON 2>&1) ||
     die "configuring failed:"$'\n'"$log"
   if [[ ${PARTERRE_CUDA:-$cuda} == AUTO ]] && ! built_for_a_gpu; then
     say "the GPU is not used: $(sed -n 's/.*has no CUDA, as //p' <<<"$log")"

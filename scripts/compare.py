@@ -6,12 +6,12 @@ import argparse
 import json
 import re
 import statistics
-import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable
+
+from launching import launch
 
 
 def best_rate(output: str, row: str, unit: str) -> float:
@@ -74,16 +74,6 @@ COMPARISONS = [
     heat_on_gpu("16384x16384"),
     heat_on_gpu("768x768x768"),
 ]  # fmt: skip
-
-
-def launch(ranks: int, folder: Path, command: str, *variables: str) -> str:
-    """Both sides get one core per rank, as the yardsticks have no threads."""
-    program, *arguments = command.split()
-    line = ["mpirun", "-n", str(ranks), "env", "OMP_NUM_THREADS=1", *variables, str(folder / program), *arguments]
-    result = subprocess.run(line, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        sys.exit(f"{command} failed:\n{result.stderr}")
-    return result.stdout
 
 
 def verdict(is_met: bool) -> str:

@@ -149,7 +149,7 @@ if(PARTERRE_BUILD_APPS)
 
   set(app_tests test_himeno test_heat test_mg test_prk test_examples test_self_test test_jacobi_kernel)
   if(NOT PARTERRE_DEVICE_TESTS_ONLY)
-    list(APPEND app_tests test_files test_pictures test_profile test_shallow_water test_wave)
+    list(APPEND app_tests test_bench test_files test_pictures test_profile test_shallow_water test_wave)
   endif()
   if(PARTERRE_CHECKED OR CMAKE_BUILD_TYPE STREQUAL "Debug")
     parterre_python_test(checking.apps test_checking.Applications ENVIRONMENT PARTERRE_BACKEND=host)
@@ -171,5 +171,10 @@ if(PARTERRE_BUILD_APPS)
   endif()
 endif()
 
-parterre_test(package "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
-  "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}" -P "${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake")
+set(user_project "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"
+  "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}" "-DMPI_COMPILER=${MPI_CXX_COMPILER}"
+  "-DCMAKE_CPACK_COMMAND=${CMAKE_CPACK_COMMAND}")
+parterre_test(package.archive ${user_project} -P "${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake")
+if(NOT PARTERRE_DEVICE_TESTS_ONLY)
+  parterre_test(package.fetched ${user_project} -DFETCH=ON -P "${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake")
+endif()

@@ -98,6 +98,10 @@ void CommandLine::positive(const std::string& name, double& value, const std::st
   parser_->add_option_function<std::string>(name, store, help)->type_name("X")->default_str(shown.str());
 }
 
+void CommandLine::text(const std::string& name, std::string& value, const std::string& help) {
+  parser_->add_option(name, value, help);
+}
+
 void CommandLine::file(const std::string& name, std::string& path, const std::string& help) {
   const auto store = [=, &path](const std::string& text) {
     if (text.empty()) reject(name, text, "give the path of a file");

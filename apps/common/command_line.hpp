@@ -29,6 +29,7 @@ class CommandLine {
   /// A finite number above 0. A default of 0 stands for one that is chosen.
   void positive(const std::string& name, double& value, const std::string& help);
 
+  void text(const std::string& name, std::string& value, const std::string& help);
   void file(const std::string& name, std::string& path, const std::string& help);
 
   /// A positive whole number, or "auto", which gives 0.

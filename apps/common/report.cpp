@@ -62,6 +62,7 @@ void Report::set_verified(std::optional<bool> verified) {
 std::string Report::json() const {
   Json object = to_object(fields_);
   for (const auto& [key, rows] : tables_) {
+    object[key] = Json::array();
     for (const Fields& row : rows) object[key].push_back(to_object(row));
   }
   return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
@@ -69,6 +70,7 @@ std::string Report::json() const {
 
 std::string Report::text() const {
   std::string text = to_lines(fields_);
+  if (!table_text_.empty()) return text + '\n' + table_text_;
   for (const auto& table : tables_) {
     for (const Fields& row : table.second) text += '\n' + to_lines(row);
   }

@@ -23,6 +23,9 @@ class Report {
 
   void append(const Report& more);
 
+  /// What text() gives instead of the lists of records.
+  void set_table_text(std::string text) { table_text_ = std::move(text); }
+
   /// Adds "verified"; nothing means that no reference exists.
   void set_verified(std::optional<bool> verified);
   [[nodiscard]] bool failed() const { return failed_; }
@@ -34,6 +37,7 @@ class Report {
  private:
   Fields fields_;
   std::vector<std::pair<std::string, std::vector<Fields>>> tables_;
+  std::string table_text_;
   bool failed_ = false;
 };
 

@@ -1,5 +1,5 @@
 // Usage: mpirun -n RANKS global_view [host|cuda]
-// Measures plans, gmove's memory, transpose against plain MPI, and ExactSum against Sum. Both sides of a ratio run in
+// Measures plans, gmove's memory, and ExactSum against Sum. Both sides of a ratio run in
 // turn, and every result is checked.
 #include <algorithm>
 #include <chrono>
@@ -16,8 +16,6 @@ namespace global_view {
 namespace pt = parterre;
 namespace detail = parterre::detail;
 using pt::Index;
-
-constexpr int tile = 32;
 
 /// The median seconds of each of two pieces of work on all ranks.
 std::pair<double, double> medians(const pt::Runtime& runtime, const std::function<void()>& one,
@@ -118,124 +116,6 @@ void measure_gmove_and_sums(const pt::Runtime& runtime) {
   }
 }
 
-#if defined(__CUDACC__)
-__global__ void turn_tiles(double* to, const double* from, Index rows, Index size) {
-  __shared__ double held[tile][tile + 1];
-  for (int k = threadIdx.y; k < tile; k += blockDim.y)
-    held[k][threadIdx.x] = from[(blockIdx.y * tile + k) * size + blockIdx.x * tile + threadIdx.x];
-  __syncthreads();
-  for (int k = threadIdx.y; k < tile; k += blockDim.y)
-    to[(blockIdx.x * tile + k) * rows + blockIdx.y * tile + threadIdx.x] = held[threadIdx.x][k];
-}
-#endif
-
-/// Each rank has `rows` rows of a matrix. Its columns become rows in tiles, MPI_Alltoall trades blocks, and these are
-/// put side by side.
-class PlainTranspose {
- public:
-  PlainTranspose(const pt::Runtime& runtime, Index size)
-      : runtime_(&runtime),
-        size_(size),
-        rows_(size / runtime.size()),
-        sent_(runtime.accelerator(), rows_ * size),
-        received_(runtime.accelerator(), rows_ * size) {}
-
-  /// On the CPU, tiles of few rows suit sizes that are powers of two, and large tiles the others.
-  void run(double* to, const double* from, bool few_rows) {
-    few_rows_ = few_rows;
-    const bool alone = runtime_->size() == 1;
-    turn(alone ? to : sent_.data(), from);
-    if (alone) return;
-    runtime_->synchronize();
-    const auto count = static_cast<int>(rows_ * rows_);
-    MPI_Alltoall(sent_.data(), count, MPI_DOUBLE, received_.data(), count, MPI_DOUBLE, MPI_COMM_WORLD);
-    for (int rank = 0; rank < runtime_->size(); ++rank)
-      copy_block(to + rank * rows_, received_.data() + Index{rank} * count);
-  }
-
- private:
-  void turn(double* to, const double* from) const {
-#if defined(__CUDACC__)
-    if (runtime_->backend() == pt::Backend::cuda) {
-      turn_tiles<<<dim3(size_ / tile, rows_ / tile), dim3(tile, 8), 0,
-                   static_cast<cudaStream_t>(runtime_->native_queue())>>>(to, from, rows_, size_);
-      return;
-    }
-#endif
-    if (few_rows_) {
-      turn_on_host<8, 64>(to, from);
-    } else {
-      turn_on_host<128, 128>(to, from);
-    }
-  }
-
-  template <Index Rows, Index Columns>
-  void turn_on_host(double* to, const double* from) const {
-    for (Index left = 0; left < size_; left += Columns) {
-      for (Index top = 0; top < rows_; top += Rows) {
-        for (Index j = left; j < left + Columns; ++j) {
-          for (Index i = top; i < top + Rows; ++i) to[j * rows_ + i] = from[i * size_ + j];
-        }
-      }
-    }
-  }
-
-  void copy_block(double* to, const double* block) const {
-    const std::size_t row_bytes = rows_ * sizeof(double);
-#if defined(__CUDACC__)
-    if (runtime_->backend() == pt::Backend::cuda) {
-      cudaMemcpy2DAsync(to, size_ * sizeof(double), block, row_bytes, row_bytes, rows_, cudaMemcpyDeviceToDevice,
-                        static_cast<cudaStream_t>(runtime_->native_queue()));
-      return;
-    }
-#endif
-    for (Index i = 0; i < rows_; ++i) std::memcpy(to + i * size_, block + i * rows_, row_bytes);
-  }
-
-  const pt::Runtime* runtime_;
-  Index size_;
-  Index rows_;
-  bool few_rows_ = false;
-  pt::DeviceBuffer<double> sent_;
-  pt::DeviceBuffer<double> received_;
-};
-
-struct Number {
-  pt::View<double, 2> a;
-
-  PT_KERNEL void operator()(Index i, Index j) const { a(i, j) = static_cast<double>(i * 100'000 + j); }
-};
-
-struct IsTurned {
-  pt::View<double, 2> a, b;
-
-  PT_KERNEL bool operator()(Index i, Index j) const {
-    return a(i, j) == b(i, j) && a(i, j) == static_cast<double>(j * 100'000 + i);
-  }
-};
-
-// Rows of whole tiles get no padding, so both sides can use the same source.
-void measure_transpose(const pt::Runtime& runtime, Index about) {
-  const Index size = detail::round_up(about, Index{128} * runtime.size());
-  const pt::Template<2> rows(pt::Nodes(runtime), {size, size});
-  pt::Array<double, 2> a(rows);
-  pt::Array<double, 2> ours(rows);
-  pt::Array<double, 2> theirs(rows);
-  pt::forall(rows, Number{a.view()});
-  PlainTranspose plain(runtime, size);
-  const auto by_plain = [&](bool few_rows) {
-    return [&, few_rows] { plain.run(theirs.view().data(), a.view().data(), few_rows); };
-  };
-  const auto [with_few, with_many] = medians(runtime, by_plain(true), by_plain(false), 3);
-  const bool few_rows = pt::all_reduce(runtime, with_few < with_many, pt::LogicalOr{});
-  const auto [by_hand, by_parterre] = medians(runtime, by_plain(few_rows), [&] { pt::transpose(ours, a); });
-  require(runtime, pt::reduce(rows, pt::LogicalAnd{}, IsTurned{ours.view(), theirs.view()}), "a transpose");
-  if (runtime.rank() == 0)
-    std::printf("transpose of %ld^2 doubles: plain MPI %.2f ms, Parterre %.2f ms\n", size, by_hand * 1e3,
-                by_parterre * 1e3);
-  report(runtime, "speed ratio", by_hand / by_parterre, "at least", 0.9);
-}
-
 }  // namespace global_view
 
 int main(int argc, char** argv) {
@@ -246,7 +126,4 @@ int main(int argc, char** argv) {
                 std::string(to_string(runtime.transport())).c_str());
   global_view::measure_halo_plans(runtime);
   global_view::measure_gmove_and_sums(runtime);
-  if (on_gpu && runtime.size() > 1 && runtime.transport() != parterre::Transport::direct)
-    return 0;  // the plain side needs a GPU-aware MPI
-  for (const parterre::Index size : {1024, 5888, 8192}) global_view::measure_transpose(runtime, size);
 }

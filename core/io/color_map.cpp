@@ -16,11 +16,11 @@ Oklab from_polar(double lightness, double chroma, double degrees) {
   return {lightness, chroma * std::cos(hue), chroma * std::sin(hue)};
 }
 
-/// For t from 0 to 1. The chroma stays within what sRGB can show.
+/// For t from 0 to 1, at constant speed: two straight lines, or a helix. The chroma stays within what sRGB can show.
 Oklab along(ColorMap map, double t) {
+  if (map == ColorMap::sequential) return from_polar(0.26 + 0.69 * t, 0.1, 305 - 200 * t);
   const double out = std::abs(2 * t - 1);
-  if (map == ColorMap::diverging) return from_polar(0.98 - 0.56 * out, 0.15 * out, t < 0.5 ? 260 : 27);
-  return from_polar(0.27 + 0.66 * t, 0.097 + (t < 0.5 ? 0.03 : 0.08) * out * out, 305 - 200 * t);
+  return from_polar(0.98 - 0.56 * out, 0.15 * out, t < 0.5 ? 260 : 27);
 }
 
 std::uint8_t encoded(double linear) {
@@ -41,18 +41,8 @@ Color to_srgb(const Oklab& color) {
 }  // namespace
 
 std::vector<Color> palette_of(ColorMap map, int count) {
-  constexpr int samples = 4096;
-  std::vector<double> distances{0};
-  for (int k = 0; k < samples; ++k) {
-    const Oklab one = along(map, 1.0 * k / samples);
-    const Oklab next = along(map, (k + 1.0) / samples);
-    distances.push_back(distances.back() + std::hypot(next.lightness - one.lightness, next.a - one.a, next.b - one.b));
-  }
-  std::vector<Color> palette;
-  for (int k = 0; k < count; ++k) {
-    const auto sample = std::ranges::lower_bound(distances, distances.back() * k / (count - 1)) - distances.begin();
-    palette.push_back(to_srgb(along(map, std::min(static_cast<double>(sample) / samples, 1.0))));
-  }
+  std::vector<Color> palette(count);
+  for (int k = 0; k < count; ++k) palette[k] = to_srgb(along(map, k / (count - 1.0)));
   return palette;
 }
 

@@ -51,6 +51,7 @@ std::string geometry_item(const char* option, const std::vector<double>& given, 
                 "</DataItem>");
 }
 
+/// Without the "./", VTK would strip accents from the start of the file's name.
 std::string attribute_item(const NamedSection& array, const std::string& extents, const std::string& file) {
   const FileNumber number = file_number(number_in(array.cells));
   if (number.kind == 'c' || number_in(array.cells) == Number::u64) {
@@ -63,7 +64,7 @@ std::string attribute_item(const NamedSection& array, const std::string& extents
                 number.kind == 'u' || number.kind == 'b' ? "U" : "", number.kind == 'f' ? "Float" : integer,
                 R"(" Precision=")", number.bytes, R"(" Format="Binary" Endian=")",
                 number.is_big_endian ? "Big" : "Little", R"(" Seek=")",
-                npy_header(number_in(array.cells), shape_of(array.cells)).size(), "\">",
+                npy_header(number_in(array.cells), shape_of(array.cells)).size(), "\">./",
                 xml_text(file.substr(file.rfind('/') + 1)), "</DataItem></Attribute>");
 }
 

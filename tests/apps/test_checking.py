@@ -53,6 +53,7 @@ class Applications(unittest.TestCase):
             "prk stencil --size 21 --iterations 2 --shape square",
             "prk transpose --size 21 --iterations 2",
             "info --self-test",
+            "bench --quick --repeats 1 --only MG",
             "wave --size 12x12x12 --sponge 2 --steps 5",
             "shallow-water --size 12x12 --time 1",
         ):

@@ -191,8 +191,7 @@ TEST_F(Simulation, SpillsLaunchesIntoTheSecondGridAxis) {
   });
 }
 
-}  // namespace
-TEST(Simulation, MarksRangesForTheVendorsProfiler) {
+TEST_F(Simulation, MarksRangesForTheVendorsProfiler) {
   const support::ScopedVariable ranges("PARTERRE_RANGES", "1");
   support::on_communicator(1, [](MPI_Comm communicator) {
     const parterre::Runtime runtime(communicator);
@@ -202,4 +201,5 @@ TEST(Simulation, MarksRangesForTheVendorsProfiler) {
   });
 }
 
+}  // namespace
 }  // namespace parterre

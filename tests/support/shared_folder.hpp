@@ -25,6 +25,7 @@ class SharedFolder {
   /// Collective. Gives the file's path.
   [[nodiscard]] std::string write(const std::string& name, std::string_view bytes) const {
     parterre::barrier(nodes_);
+    if (nodes_.rank() == 0) std::filesystem::remove(path + name);
     if (nodes_.rank() == 0) parterre::detail::write_file(path + name, bytes);
     parterre::barrier(nodes_);
     return path + name;

@@ -77,8 +77,8 @@ class View {
   template <class... Indices>
   [[nodiscard]] PT_KERNEL PT_INLINE bool admits([[maybe_unused]] Indices... index) const {
 #if defined(PARTERRE_CHECKED)
-    const Index all[] = {static_cast<Index>(index)...};
-    return guard_ == nullptr || guard_->admits(all, N);
+    const Index place[] = {static_cast<Index>(index)...};
+    return guard_ == nullptr || guard_->admits(place, N);
 #else
     return true;
 #endif

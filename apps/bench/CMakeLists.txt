@@ -1,0 +1,27 @@
+# The files below plain/ are the baselines. With CUDA, nvcc builds them.
+set(baselines plain/device.cpp plain/halos.cpp plain/himeno.cpp plain/matrix.cpp plain/mg.cpp plain/stencils.cpp)
+add_executable(parterre-bench ../bench.cpp bench.cpp halos.cpp stencils.cpp whole_arrays.cpp plain/petsc.cpp)
+parterre_device_sources(parterre-bench loops.cpp)
+if(PARTERRE_GPU_VENDOR STREQUAL "cuda")
+  parterre_device_sources(parterre-bench ${baselines})
+else()
+  target_sources(parterre-bench PRIVATE ${baselines})
+endif()
+parterre_unite_folders(parterre-bench bench.cpp halos.cpp stencils.cpp whole_arrays.cpp ${baselines})
+
+option(PARTERRE_PETSC "Compare halo exchanges with PETSc, if pkg-config finds one for this MPI" ON)
+find_package(PkgConfig QUIET)
+if(PARTERRE_PETSC AND PKG_CONFIG_FOUND)
+  pkg_check_modules(PETSC QUIET IMPORTED_TARGET PETSc)
+endif()
+if(PARTERRE_PETSC AND PETSC_FOUND)
+  # Its header refuses another MPI than its own.
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_LIBRARIES PkgConfig::PETSC MPI::MPI_CXX)
+  check_cxx_source_compiles("#include <petscdmda.h>\nint main() { double* real = (PetscScalar*)0; return real != 0; }"
+                            PARTERRE_PETSC_FITS)
+endif()
+if(PARTERRE_PETSC AND PARTERRE_PETSC_FITS)
+  target_link_libraries(parterre-bench PRIVATE PkgConfig::PETSC)
+  set_source_files_properties(plain/petsc.cpp PROPERTIES COMPILE_DEFINITIONS WITH_PETSC)
+endif()
