@@ -58,6 +58,7 @@ if(PARTERRE_SIMULATED_GPU)
   add_subdirectory(simulated)
 endif()
 if(NOT PARTERRE_DEVICE_TESTS_ONLY)
+  add_subdirectory(docs)
   add_subdirectory(stencil)
 endif()
 

@@ -48,6 +48,8 @@ std::string to_lines(const Report::Fields& fields) {
 
 }  // namespace
 
+void Report::add(std::string key, Value value) { fields_.emplace_back(std::move(key), std::move(value)); }
+
 void Report::append(const Report& more) {
   fields_.insert(fields_.end(), more.fields_.begin(), more.fields_.end());
   tables_.insert(tables_.end(), more.tables_.begin(), more.tables_.end());

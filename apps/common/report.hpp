@@ -16,7 +16,7 @@ class Report {
   using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<std::int64_t>>;
   using Fields = std::vector<std::pair<std::string, Value>>;
 
-  void add(std::string key, Value value) { fields_.emplace_back(std::move(key), std::move(value)); }
+  void add(std::string key, Value value);
 
   /// A list of records under one key.
   void add_rows(std::string key, std::vector<Fields> rows) { tables_.emplace_back(std::move(key), std::move(rows)); }

@@ -39,8 +39,10 @@ class Dmda final : public HaloExchange {
   }
 
   void exchange() override {
-    for (Vec vector : vectors_) require_success(DMLocalToLocalBegin(grid_, vector, INSERT_VALUES, vector));
-    for (Vec vector : vectors_) require_success(DMLocalToLocalEnd(grid_, vector, INSERT_VALUES, vector));
+    for (Vec vector : vectors_) {
+      require_success(DMLocalToLocalBegin(grid_, vector, INSERT_VALUES, vector));
+      require_success(DMLocalToLocalEnd(grid_, vector, INSERT_VALUES, vector));
+    }
   }
 
   [[nodiscard]] bool is_right() const override {

@@ -1,0 +1,37 @@
+import re
+from pathlib import Path
+
+from launch import BUILD, launch
+from packages import InFolder, need
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+class Manual(InFolder):
+    def test_the_tutorial_prints_its_line(self):
+        line = launch(3, BUILD / "tests" / "docs" / "manual", cwd=self.folder).stdout
+        self.assertIn(f"```text\n{line}```", (ROOT / "docs" / "tutorial.md").read_text())
+
+        np = need("numpy")
+        u = np.zeros((200, 200))
+        u[0] = 100
+        for _ in range(2000):
+            u[1:-1, 1:-1] += 0.2 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1])
+        self.assertTrue(np.array_equal(np.load(self.folder / "plate.npy"), u))
+
+    def test_every_link_leads_somewhere(self):
+        for page in PAGES:
+            prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
+            for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
+                with self.subTest(page=page.name, link=f"{file}#{anchor}"):
+                    target = page.parent / file if file else page
+                    self.assertTrue(target.exists())
+                    headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+                    self.assertIn(anchor, [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings])
+
+    def test_every_variable_is_listed(self):
+        listed = (ROOT / "docs" / "environment.md").read_text()
+        for source in (file for layer in ("comm", "core", "gpu") for file in (ROOT / layer).rglob("*pp")):
+            for variable in re.findall(r'"(PARTERRE_[A-Z_]+)"', source.read_text()):
+                self.assertIn(f"`{variable}`", listed)
