@@ -15,7 +15,17 @@ class Bench(unittest.TestCase):
             faster = row["value"] / row["baseline_value"]
             self.assertAlmostEqual(row["ratio"], 1 / faster if row["unit"] == "us" else faster)
         names = " ".join(row["name"] for row in result["results"])
-        for name in ("copy", "heat 2-D loop", "heat 3-D fused", "27-point", "eighth", "Himeno", "halo", "sum", "NAS MG"):
+        for name in (
+            "copy",
+            "heat 2-D loop",
+            "heat 3-D fused",
+            "27-point",
+            "eighth",
+            "Himeno",
+            "halo",
+            "sum",
+            "NAS MG",
+        ):
             self.assertIn(name, names)
 
     def test_the_baselines_take_other_rank_counts(self):

@@ -3,7 +3,15 @@ import unittest
 from launch import report, run_app
 
 # With the arguments that each needs.
-APPS = {"himeno": [], "heat": [], "info": [], "mg": [], "prk": ["transpose"], "shallow-water": ["--time", 1], "wave": ["--steps", 1]}
+APPS = {
+    "himeno": [],
+    "heat": [],
+    "info": [],
+    "mg": [],
+    "prk": ["transpose"],
+    "shallow-water": ["--time", 1],
+    "wave": ["--steps", 1],
+}
 
 
 class CommandLine(unittest.TestCase):

@@ -23,7 +23,7 @@ class Files(InFolder):
 
     def test_npy_in_any_order_type_and_version(self):
         for ranks, dtype, order, version in ((3, ">f4", "F", 1), (4, "<f2", "C", 2), (None, ">i4", "F", 3)):
-            with self.subTest(dtype), open(self.folder / "é.npy", "wb") as file:
+            with self.subTest(dtype), (self.folder / "é.npy").open("wb") as file:
                 self.np.lib.format.write_array(file, self.values.astype(dtype, order=order), (version, 0))
                 file.flush()
                 self.expect_loaded(ranks, file.name, self.values)

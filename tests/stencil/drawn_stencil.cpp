@@ -141,8 +141,9 @@ DrawnStencil::DrawnStencil(Draw& draw, int dimensions, int ranks, bool for_devic
   options.border = static_cast<pt::Border>(draw.chance(20) ? 0 : draw.between(0, 4));
   options.first_step = draw.between(0, 2);
   options.fuse = static_cast<int>(draw.chance(10) ? 1 : draw.between(2, for_devices ? 4 : 5));
-  options.steps =
-      draw.chance(15) ? draw.between(0, 3) : options.fuse * draw.between(1, 2) + draw.between(for_devices ? 2 : 1, for_devices ? 3 : 4);
+  options.steps = draw.chance(15)
+                      ? draw.between(0, 3)
+                      : options.fuse * draw.between(1, 2) + draw.between(for_devices ? 2 : 1, for_devices ? 3 : 4);
   options.overlap = draw.chance(75);
   for (int d = 1; d < dimensions && (for_devices || options.steps % 3 != 0); ++d) {
     const Index least = for_devices ? 2 * drawer.radius * options.fuse * std::ssize(stages) : 0;
