@@ -76,7 +76,7 @@ apps::Report measure(const pt::Runtime& runtime, const pt::Template<N>& grid, co
   report.add("steps", std::int64_t{settings.steps});
   report.add("border", settings.border);
   report.add("engine", settings.engine);
-  report.add("fuse", std::int64_t{plan.depth});
+  report.add("fuse", std::int64_t{plan.fuse});
   report.add("fuse_reason", plan.reason);
   report.add("tile", plan.tile);
   report.add("gcells_per_second", 1e-9 * static_cast<double>(cells) * settings.steps / seconds);
@@ -98,7 +98,7 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
 
 std::vector<Index> size_for(const pt::Runtime& runtime, const Settings& settings) {
   if (settings.input.empty()) return settings.size.empty() ? std::vector<Index>{512, 512} : settings.size;
-  std::vector<Index> shape = pt::file_info(runtime, settings.input).array().shape;
+  std::vector<Index> shape = pt::file_info(runtime, settings.input).array().extents;
   const std::string found = '"' + settings.input + "\" has the shape (" + apps::format_extents(shape) + ')';
   if (shape.size() < 2 || shape.size() > 3 || std::ranges::count(shape, 0) > 0)
     apps::reject_usage(found + "; give --input an array with cells in 2 or 3 dimensions");

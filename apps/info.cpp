@@ -14,7 +14,7 @@ apps::Report::Fields describe(const pt::Placement& place) {
       {"cpus", place.cpus},
       {"backend", std::string(to_string(place.backend))},
       {"backend_reason", place.backend_reason},
-      {"device", place.device},
+      {"device", place.device_name},
       {"device_reason", place.device_reason},
       {"device_memory_bytes", static_cast<std::int64_t>(place.device_memory_bytes)},
   };

@@ -16,8 +16,8 @@ Field make_velocity(const pt::Runtime& runtime, const apps::App& app, Settings& 
   }
   const pt::FileInfo file = pt::file_info(runtime, settings.model);
   const std::string name = file.arrays.size() == 1 ? "" : "velocity";
-  if (!size.empty() && size != file.array(name).shape) apps::reject_usage("--model sets the size; leave out --size");
-  size = file.array(name).shape;
+  if (!size.empty() && size != file.array(name).extents) apps::reject_usage("--model sets the size; leave out --size");
+  size = file.array(name).extents;
   const pt::Template<3> grid = app.make_template(runtime, file.extents<3>(name));
   pt::Array<double, 3> stored(grid, {.name = "velocity"});
   pt::load(settings.model, stored);
@@ -75,10 +75,10 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, Settings sett
   for (const pt::Point<3>& cell : receivers) {
     for (const Index index : cell) receiver_hash = (receiver_hash * 65599 + index % 1'000'000'007) % 1'000'000'007;
   }
-  const std::vector<pt::Attribute> problem{{"size", settings.size},           {"velocity_sum", sum},
-                                           {"spacing", settings.spacing},     {"time_step", settings.time_step},
-                                           {"frequency", settings.frequency}, {"sponge", settings.sponge},
-                                           {"source", settings.source},       {"receiver_hash", receiver_hash}};
+  const std::vector<pt::FileAttribute> problem{{"size", settings.size},           {"velocity_sum", sum},
+                                               {"spacing", settings.spacing},     {"time_step", settings.time_step},
+                                               {"frequency", settings.frequency}, {"sponge", settings.sponge},
+                                               {"source", settings.source},       {"receiver_hash", receiver_hash}};
 
   Solver solver(std::move(velocity), receivers, settings);
   if (!settings.restart.empty()) solver.restore(settings.restart, problem);

@@ -1,4 +1,4 @@
-// Files, through MPI-IO.
+// Files that ranks read, and write together.
 #pragma once
 
 #include <optional>
@@ -10,6 +10,16 @@
 namespace parterre::detail {
 
 [[noreturn]] void refuse_to_write(const std::string& path, std::string_view cause);
+
+/// Closes a file descriptor.
+struct Descriptor {
+  explicit Descriptor(int opened = -1) : number(opened) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  int number;
+};
 
 /// A file that lies beside its path until it is whole, and then takes that name. Not collective.
 class Draft {
@@ -34,10 +44,10 @@ class Draft {
   std::string path_;
   std::string target_;
   std::string location_;
-  int descriptor_ = -1;
+  Descriptor file_;
 };
 
-/// A Draft that all ranks write.
+/// A Draft that all ranks write, through MPI-IO.
 class NewFile {
  public:
   /// Collective. Rank 0 first calls `prepare`. Throws, on every rank, if the file cannot be created.
@@ -57,17 +67,17 @@ class NewFile {
   Communicator* communicator_;
   std::string path_;
   std::optional<Draft> draft_;
+  /// Through which MPI reaches a file whose path it cannot take.
+  Descriptor folder_;
   MPI_File file_ = MPI_FILE_NULL;
   std::string failure_;
 };
 
 /// A regular file that one rank reads. Failures throw an Error that has the cause, but not the path.
+/// It does without MPI-IO, as Open MPI creates and locks a file beside each one that it opens.
 class InputFile {
  public:
   explicit InputFile(const std::string& path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
 
   [[nodiscard]] Index size() const { return size_; }
 
@@ -76,7 +86,7 @@ class InputFile {
   [[nodiscard]] std::string text(Index offset, Index count) const;
 
  private:
-  MPI_File file_ = MPI_FILE_NULL;
+  Descriptor file_;
   Index size_ = 0;
 };
 

@@ -16,10 +16,6 @@ constexpr std::array<std::string_view, 3> transport_names{"auto", "direct", "sta
 
 std::string_view to_string(Transport transport) { return transport_names.at(static_cast<std::size_t>(transport)); }
 
-Transport parse_transport(std::string_view text) {
-  return detail::parse_choice<Transport>(text, transport_names, "the transport");
-}
-
 namespace detail {
 namespace {
 

@@ -104,8 +104,8 @@ std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> grid, int 
     return mix(array->fingerprint, fingerprint(halo));
   });
   array->id = context.one_sided.enrol(array);
-  if (array->strides_fingerprint) {
-    array->group().all_reduce(bytes_of(*array->strides_fingerprint), [](void* earlier, const void* later) {
+  if (auto& strides = array->strides_fingerprint; strides) {
+    array->group().all_reduce(bytes_of(*strides), [](void* earlier, const void* later) {
       *static_cast<std::uint64_t*>(earlier) += *static_cast<const std::uint64_t*>(later);
     });
   } else if (array->layout.bytes > 0) {

@@ -37,7 +37,7 @@ int run_observed(const char* kind, const LoopDomain& domain, const Body& body, c
   Context& context = domain.owner->context();
   if (!context.profile && !context.checker) return or_abort(run), no_row;
   const std::vector<const ArrayState*> arrays = captured_arrays(context, body.body, body.traits.bytes);
-  const std::string name = options.name.empty() ? names_of(arrays) : options.name;
+  std::string name = options.name.empty() ? names_of(arrays) : options.name;
   int row = no_row;
   const auto run_timed = [&] {
     const ProfileScope scope(context, kind, [&] { return name; });

@@ -17,7 +17,7 @@ namespace parterre {
 
 template <class Visit>
 void for_each_field(Placement& p, Visit& visit) {
-  visit(p.rank, p.host, p.cpus, p.backend, p.backend_reason, p.device, p.device_number, p.pci_bus_id,
+  visit(p.rank, p.host, p.cpus, p.backend, p.backend_reason, p.device_name, p.device_number, p.pci_bus_id,
         p.device_memory_bytes, p.host_threads, p.device_reason, p.transport, p.transport_reason);
 }
 
@@ -148,7 +148,7 @@ Seat find_seat(Communicator& communicator, Backend requested, std::optional<int>
   placement.cpus = describe(site.cpus);
   placement.backend = choice.backend;
   placement.backend_reason = choice.reason;
-  placement.device = device.name;
+  placement.device_name = device.name;
   placement.device_number = device.number;
   placement.pci_bus_id = device.pci_bus_id;
   placement.device_memory_bytes = device.memory_bytes;

@@ -44,7 +44,7 @@ std::vector<Placement> Runtime::all_placements() const {
   return detail::gather_placements(context_->communicator, placement());
 }
 
-void Runtime::synchronize() const {
+void Runtime::wait() const {
   detail::or_abort([&] { context_->queue->finish(); });
 }
 

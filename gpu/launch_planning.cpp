@@ -231,7 +231,8 @@ LoopLaunch plan_loop(const Patch& patch, Index aligned_index, const LaunchLimits
       round_up<unsigned>(options.block_size > 0 ? options.block_size : default_block_size, limits.warp_size);
   const Dim3 block = choose_block(loop, threads, limits);
   const bool suits_mapped = busy_share(loop, block) > 0.5 && cell_count(loop) / threads < max_tiles / 4;
-  if (repeats || options.mapping == Mapping::flat || (options.mapping == Mapping::automatic && !suits_mapped)) {
+  if (repeats || options.mapping == ThreadMapping::flat ||
+      (options.mapping == ThreadMapping::automatic && !suits_mapped)) {
     FlatPlan plan =
         plan_flat(loop, limits, {static_cast<int>(threads), options.iterations_per_thread, options.schedule});
     for (int d = 0; d < patch.size(); ++d) {

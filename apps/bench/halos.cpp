@@ -50,7 +50,7 @@ class Contest {
   void time(const std::string& name, const Work& exchange) {
     const Work all = [&] {
       for (int done = 0; done < exchanges_; ++done) exchange();
-      runtime_->synchronize();
+      runtime_->wait();
     };
     times_[name].push_back(bench_->race({all}).front());
   }

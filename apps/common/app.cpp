@@ -72,7 +72,7 @@ int App::run(int argc, char** argv, const std::function<Report(const pt::Runtime
 Report start_report(const pt::Runtime& runtime, const pt::Nodes& nodes, double seconds) {
   Report report;
   report.add("backend", std::string(to_string(runtime.backend())));
-  report.add("device", runtime.placement().device);
+  report.add("device", runtime.placement().device_name);
   report.add("ranks", std::int64_t{runtime.size()});
   report.add("nodes", nodes.extents());
   report.add("transport", std::string(to_string(runtime.transport())));

@@ -39,8 +39,8 @@ bool reaches_a_terminal() {
 
 }  // namespace
 
-Progress::Progress(parterre::Nodes nodes, double total)
-    : nodes_(std::move(nodes)), total_(total), is_watched_(nodes_.rank() == 0 && reaches_a_terminal()) {
+Progress::Progress(const parterre::Nodes& nodes, double total)
+    : nodes_(nodes), total_(total), is_watched_(nodes_.rank() == 0 && reaches_a_terminal()) {
   parterre::bcast(nodes_, is_watched_);
 }
 
@@ -62,7 +62,10 @@ void Progress::show(double done) {
 
 void Progress::run(const std::function<void(int)>& advance) {
   const auto total = static_cast<int>(total_);
-  if (!is_watched_) return advance(total);
+  if (!is_watched_) {
+    advance(total);
+    return;
+  }
   for (int done = 0, part = 32; done < total;) {
     const double before = seconds();
     part = std::min(part, total - done);

@@ -11,7 +11,7 @@ namespace apps {
 class Progress {
  public:
   /// Collective.
-  Progress(parterre::Nodes nodes, double total);
+  Progress(const parterre::Nodes& nodes, double total);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   /// Clears the line.

@@ -25,7 +25,7 @@ int main(int argc, char** argv) {
     return [&, kernel = pt::Kernel::from_file(accelerator, path, {.frameworks = {framework}})] {
       for (int sweep = 0; sweep < 40; ++sweep) {
         pt::reflect(u);
-        kernel.launch(arguments, {.threads = {grid.owned(1).count(), grid.owned(0).count()}});
+        kernel.launch(arguments, {.threads = {grid.local_range(1).count(), grid.local_range(0).count()}});
         std::swap(u, next);
       }
     };

@@ -25,7 +25,7 @@ int main() {
   int* out = transposed.data();
   int* counts = bins.data();
   const auto transpose = [=] PT_KERNEL(const pt::BlockThread& t, Tile& tile) {
-    const auto [x, y, z] = t.thread();
+    const auto [x, y, z] = t.thread_index();
     if (t.y() < n && t.x() < n) tile[y][x] = in[t.y() * n + t.x()];
     t.sync_block();
     const Index row = t.x() - x + y;

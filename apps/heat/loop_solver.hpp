@@ -52,9 +52,9 @@ pt::Section<N> section_by(const pt::Template<N>& grid, const RangeOf& range) {
 template <int N>
 class LoopSolver {
  public:
-  LoopSolver(const pt::Template<N>& grid, const std::string& border, const pt::LoopOptions& options)
+  LoopSolver(const pt::Template<N>& grid, const std::string& border, pt::LoopOptions options)
       : grid_(grid),
-        options_(options),
+        options_(std::move(options)),
         wraps_(border == "wrap"),
         updates_edges_(wraps_ || border == "src-zero"),
         clears_edges_(border == "dst-zero"),

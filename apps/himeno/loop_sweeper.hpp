@@ -58,8 +58,8 @@ class LoopSweeper {
   }
 
  private:
-  LoopSweeper(const pt::Template<3>& grid, const pt::LoopOptions& options, const pt::Section<3>& inner)
-      : options_(options),
+  LoopSweeper(const pt::Template<3>& grid, pt::LoopOptions options, const pt::Section<3>& inner)
+      : options_(std::move(options)),
         interior_(inner.expand(apps::where_cut(grid, -1))),
         margin_(inner.margin(apps::where_cut(grid, -1))),
         gosa_(grid.nodes(), {}) {}

@@ -83,7 +83,9 @@ class Inspector {
     const auto width = [&](int d) { return checks ? cells.shadow(d).low : 0; };
     const Numbering number{grid.extents(), round};
     if (kernel_) {
-      const auto span = [&](int d) { return grid.owned(d).empty() ? 0 : grid.owned(d).count() + 2 * width(d); };
+      const auto span = [&](int d) {
+        return grid.local_range(d).empty() ? 0 : grid.local_range(d).count() + 2 * width(d);
+      };
       kernel_->launch({pt::output("cells", cells), pt::output("wrong", wrong_), pt::input("round", round),
                        pt::input("checks", checks), pt::input("w0", width(0)), pt::input("w1", width(1)),
                        pt::input("w2", width(2))},

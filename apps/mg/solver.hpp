@@ -9,8 +9,8 @@ namespace mg {
 
 class Solver {
  public:
-  Solver(const pt::Template<3>& finest, const Weights& smoother, const pt::LoopOptions& options)
-      : smoother_(smoother), options_(options), v_(finest, {.name = "v"}) {
+  Solver(const pt::Template<3>& finest, const Weights& smoother, pt::LoopOptions options)
+      : smoother_(smoother), options_(std::move(options)), v_(finest, {.name = "v"}) {
     // Coarse index X lives with fine index 2 X + 1. A rank without coarse cells still has the shadows that it reads.
     for (Index stride = 1; stride < finest.extents()[0]; stride *= 2) {
       const Grid& u = u_.emplace_back(finest, pt::ArrayOptions{.name = "u",

@@ -48,27 +48,27 @@ class Solver {
     };
     pt::run_stencil(
         propagate, std::tie(past_, now_, std::as_const(courant_), std::as_const(keep_)),
-        {.steps = steps, .border = pt::Border::src_zero, .first_step = step_, .probes = {receivers_}, .name = "wave"});
+        {.name = "wave", .steps = steps, .border = pt::Border::src_zero, .first_step = step_, .probes = {receivers_}});
     traces_.section({step_, step_ + steps}, pt::all).assign(receivers_.values());
     receivers_.clear();
     step_ += steps;
   }
 
   /// `problem` is what a restart must have in common with this run.
-  void save(const std::string& path, std::vector<pt::Attribute> problem) const {
+  void save(const std::string& path, std::vector<pt::FileAttribute> problem) const {
     problem.insert(problem.end(), {{"wave_checkpoint_version", version}, {"step", step_}, {"time", time()}});
     pt::save(path, {{"past", past_}, {"now", now_}, {"traces", traces_.section({0, step_}, pt::all)}},
              {.format = pt::FileFormat::hdf5, .attributes = problem});
   }
 
-  void restore(const std::string& path, const std::vector<pt::Attribute>& problem) {
+  void restore(const std::string& path, const std::vector<pt::FileAttribute>& problem) {
     const pt::FileInfo file = pt::file_info(now_.grid().nodes(), path);
     const auto refuse = [&](const std::string& why) {
       apps::reject_usage("cannot restart from \"" + path + "\": " + why);
     };
     if (!file.has_attribute("wave_checkpoint_version")) refuse("it is no checkpoint; give a file from --checkpoint");
     if (file.attribute<Index>("wave_checkpoint_version") > version) refuse("a newer parterre-wave wrote it; use that");
-    for (const pt::Attribute& wanted : problem) {
+    for (const pt::FileAttribute& wanted : problem) {
       if (std::ranges::count(file.attributes, wanted) == 0)
         refuse("it has another " + wanted.name + "; pass the flags and files of the run that wrote it");
     }

@@ -122,7 +122,7 @@ int main(int argc, char** argv) {
   const bool on_gpu = argc > 1 && std::strcmp(argv[1], "cuda") == 0;
   const parterre::Runtime runtime(argc, argv, {.backend = on_gpu ? parterre::Backend::cuda : parterre::Backend::host});
   if (runtime.rank() == 0)
-    std::printf("%d x %s, %s transport\n", runtime.size(), runtime.placement().device.c_str(),
+    std::printf("%d x %s, %s transport\n", runtime.size(), runtime.placement().device_name.c_str(),
                 std::string(to_string(runtime.transport())).c_str());
   global_view::measure_halo_plans(runtime);
   global_view::measure_gmove_and_sums(runtime);

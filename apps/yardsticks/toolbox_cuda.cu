@@ -111,7 +111,7 @@ void compare_sum(const pt::Accelerator& gpu, const char* type, Index size) {
 
 int main() try {
   const pt::Accelerator gpu({.backend = pt::Backend::cuda});
-  std::printf("pack against cudaMemcpyAsync, and sum against CUB, on %s\n", gpu.device().name.c_str());
+  std::printf("pack against cudaMemcpyAsync, and sum against CUB, on %s\n", gpu.description().name.c_str());
   for (const Index side : {512, 1024, 4096}) {
     compare_pack(gpu, "contiguous", {side * side, side * side, 1});
     compare_pack(gpu, "row-strided", {side, 4 * side + 16, side});

@@ -99,7 +99,8 @@ void Checker::run_loop(const std::string& name, const LoopDomain& domain, bool c
                    "with parterre_checked(target) or -DPARTERRE_CHECKED\n",
                    loop.c_str());
     }
-    return run();
+    run();
+    return;
   }
   for_each_watch([](ArrayWatch& watch) {
     watch.check_other_code();

@@ -11,7 +11,7 @@
 namespace parterre {
 
 template <class Visit>
-void for_each_field(Attribute& attribute, Visit& visit) {
+void for_each_field(FileAttribute& attribute, Visit& visit) {
   visit(attribute.name, attribute.value);
 }
 
@@ -94,10 +94,10 @@ FileInfo to_info(const std::string& path, const FileContents& contents) {
 
 }  // namespace detail
 
-const StoredArray& FileInfo::array(std::string_view name) const {
+const ArrayInfo& FileInfo::array(std::string_view name) const {
   if (name.empty() && arrays.size() == 1) return arrays.front();
   if (name.starts_with('/')) name.remove_prefix(1);
-  const auto found = std::ranges::find(arrays, name, &StoredArray::name);
+  const auto found = std::ranges::find(arrays, name, &ArrayInfo::name);
   if (found != arrays.end()) return *found;
   if (format != FileFormat::hdf5)
     detail::misuse('"', path, "\" has no array \"", name, "\", as only HDF5 has names; leave out the name");
@@ -107,7 +107,7 @@ const StoredArray& FileInfo::array(std::string_view name) const {
 }
 
 detail::Dims<Index> FileInfo::checked_shape(std::string_view name, int dimensions) const {
-  const std::vector<Index>& shape = array(name).shape;
+  const std::vector<Index>& shape = array(name).extents;
   if (std::ssize(shape) != dimensions) {
     detail::misuse("the array in \"", path, "\" has the shape (", detail::join(shape, ", "), "); give one with ",
                    detail::counted(dimensions, "dimension"));
@@ -116,11 +116,11 @@ detail::Dims<Index> FileInfo::checked_shape(std::string_view name, int dimension
 }
 
 bool FileInfo::has_attribute(std::string_view name) const {
-  return std::ranges::count(attributes, name, &Attribute::name) > 0;
+  return std::ranges::count(attributes, name, &FileAttribute::name) > 0;
 }
 
-Attribute FileInfo::converted(const Attribute& like) const {
-  const auto found = std::ranges::find(attributes, like.name, &Attribute::name);
+FileAttribute FileInfo::converted(const FileAttribute& like) const {
+  const auto found = std::ranges::find(attributes, like.name, &FileAttribute::name);
   if (found == attributes.end())
     detail::misuse('"', path, "\" has no attribute \"", like.name, "\"; it has ", detail::list_names(attributes));
   if (found->value.index() == like.value.index()) return *found;

@@ -25,7 +25,7 @@ struct FileContents {
   FileFormat format = FileFormat::automatic;
   Index file_bytes = 0;
   std::vector<Dataset> datasets{};
-  std::vector<Attribute> attributes{};
+  std::vector<FileAttribute> attributes{};
 };
 
 }  // namespace parterre::detail

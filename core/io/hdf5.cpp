@@ -8,7 +8,7 @@ namespace parterre {
 
 bool has_hdf5() { return false; }
 
-void detail::lay_out_hdf5(const std::string&, std::span<Dataset>, std::span<const Attribute>) { check_has_hdf5(); }
+void detail::lay_out_hdf5(const std::string&, std::span<Dataset>, std::span<const FileAttribute>) { check_has_hdf5(); }
 detail::FileContents detail::list_hdf5(const std::string&) { return check_has_hdf5(), FileContents(); }
 detail::BoxReader detail::open_hdf5_dataset(const std::string&, const std::string&) {
   return check_has_hdf5(), nullptr;
@@ -76,6 +76,12 @@ Hdf5Object without_locks() {
   succeeded(H5Pset_file_locking(access, false, true));
 #endif
   return access;
+}
+
+/// If the program has the file open too, HDF5 demands the same settings for locks.
+Hdf5Object open_to_read(const std::string& path) {
+  const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, without_locks());
+  return file >= 0 ? file : H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
 }
 
 Hdf5Object make_space(const std::vector<Index>& shape) {
@@ -158,6 +164,7 @@ std::string read_text(const Hdf5Object& attribute, const Hdf5Object& type) {
   if (H5Tis_variable_str(type) <= 0) {
     std::string padded(H5Tget_size(type), '\0');
     succeeded(H5Aread(attribute, type, padded.data()));
+    if (H5Tget_strpad(type) == H5T_STR_SPACEPAD) padded.erase(padded.find_last_not_of(' ') + 1);
     return padded.substr(0, padded.find('\0'));
   }
   char* letters = nullptr;
@@ -167,7 +174,7 @@ std::string read_text(const Hdf5Object& attribute, const Hdf5Object& type) {
   return text;
 }
 
-void add_attribute(std::vector<Attribute>& all, const Hdf5Object& file, const std::string& name) {
+void add_attribute(std::vector<FileAttribute>& all, const Hdf5Object& file, const std::string& name) {
   constexpr Index most_entries = Index{1} << 24;
   const Hdf5Object attribute = H5Aopen(file, name.c_str(), H5P_DEFAULT);
   const Hdf5Object type = H5Aget_type(attribute);
@@ -176,7 +183,7 @@ void add_attribute(std::vector<Attribute>& all, const Hdf5Object& file, const st
   const auto add_numbers = [&]<class T>(std::vector<T> list, hid_t wanted) {
     list.resize(shape.empty() ? 1 : shape[0]);
     if (!list.empty()) succeeded(H5Aread(attribute, wanted, list.data()));
-    all.push_back(shape.empty() ? Attribute{name, list[0]} : Attribute{name, list});
+    all.push_back(shape.empty() ? FileAttribute{name, list[0]} : FileAttribute{name, list});
   };
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_INTEGER || kind == H5T_ENUM) add_numbers(std::vector<Index>(), H5T_NATIVE_INT64);
@@ -206,7 +213,7 @@ herr_t collect_name(hid_t /*place*/, const char* name, const Info* /*info*/, voi
 
 }  // namespace
 
-void lay_out_hdf5(const std::string& path, std::span<Dataset> datasets, std::span<const Attribute> attributes) {
+void lay_out_hdf5(const std::string& path, std::span<Dataset> datasets, std::span<const FileAttribute> attributes) {
   const Silence silence;
   const Hdf5Object root = H5Pcreate(H5P_FILE_CREATE);
   const Hdf5Object creation = H5Pcreate(H5P_DATASET_CREATE);
@@ -217,7 +224,7 @@ void lay_out_hdf5(const std::string& path, std::span<Dataset> datasets, std::spa
   succeeded(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   succeeded(H5Pset_create_intermediate_group(linking, 1));
   const Hdf5Object file = H5Fcreate(path.c_str(), H5F_ACC_TRUNC, root, without_locks());
-  for (const Attribute& attribute : attributes)
+  for (const FileAttribute& attribute : attributes)
     std::visit(AttributeWriter{file, attribute.name.c_str()}, attribute.value);
   for (Dataset& dataset : datasets) {
     const Hdf5Object object = H5Dcreate2(file, dataset.name.c_str(), make_type(dataset.number),
@@ -229,7 +236,7 @@ void lay_out_hdf5(const std::string& path, std::span<Dataset> datasets, std::spa
 
 FileContents list_hdf5(const std::string& path) {
   const Silence silence;
-  const Hdf5Object file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, without_locks());
+  const Hdf5Object file = open_to_read(path);
   FileContents contents{FileFormat::hdf5};
   std::vector<std::string> names;
   succeeded(H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name<H5A_info_t>, &names));
@@ -251,7 +258,7 @@ FileContents list_hdf5(const std::string& path) {
 
 BoxReader open_hdf5_dataset(const std::string& path, const std::string& name) {
   const Silence while_opening;
-  const Hdf5Object file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, without_locks());
+  const Hdf5Object file = open_to_read(path);
   // The dataset keeps the file open.
   return [dataset = std::make_shared<Hdf5Object>(H5Dopen2(file, name.c_str(), H5P_DEFAULT))](const Box& cells,
                                                                                              std::byte* numbers) {

@@ -10,9 +10,9 @@
 namespace parterre::detail {
 
 /// Creates a file with room for the datasets, and sets their offsets.
-void lay_out_hdf5(const std::string& path, std::span<Dataset> datasets, std::span<const Attribute> attributes);
+void lay_out_hdf5(const std::string& path, std::span<Dataset> datasets, std::span<const FileAttribute> attributes);
 
-/// The datasets of all groups, and the attributes of the root that an Attribute can hold.
+/// The datasets of all groups, and the attributes of the root that an FileAttribute can hold.
 FileContents list_hdf5(const std::string& path);
 
 /// Reads a box of a dataset in row-major order, in the file's own number type.

@@ -102,7 +102,10 @@ class DeviceRunner final : public StencilRunner {
     const Index blocks = plan_stage_launch(*program_, cells, device_->info().limits, feeds, steps.generated.words);
     const LaunchShape shape = shape_of(blocks, pt_block_size);
     gather_arguments(run, steps.generated, false);
-    if (!feeds) return context_->queue->launch(steps.entries[stage], shape, arguments_);
+    if (!feeds) {
+      context_->queue->launch(steps.entries[stage], shape, arguments_);
+      return;
+    }
     run.reduction->add_launch(*device_, *context_->queue, steps.entries[stage], fold_kernel_, shape, arguments_);
   }
 

@@ -114,14 +114,14 @@ class HostRunner final : public StencilRunner {
     const Index levels = depth * std::ssize(program_->stages);
     Index bytes = 0;
     for (const Field& field : program_->fields) bytes += traits_of(field.type).bytes;
-    Index room = tile_cache_bytes / bytes / ((levels + 1) * skew_[0] + 1);
+    Index room = tile_cache_bytes / std::max<Index>(bytes, 1) / ((levels + 1) * skew_[0] + 1);
     std::vector<Index> tile(dimensions - 1);
     for (int d = dimensions - 1; d > 0; --d) {
       const Index lag = levels * skew_[d];
       const Index extent = program_->typical_share(d) + 2 * lag + 1;
       const Index most = d == dimensions - 1 ? max_tile_row : std::max(room - lag, min_tile_side);
       // Threads take neighbouring tiles of dimension 1.
-      const Index count = round_up<Index>(ceil_div(extent, most), d == 1 ? threads_ : 1);
+      const auto count = round_up<Index>(ceil_div(extent, most), d == 1 ? threads_ : 1);
       tile[d - 1] = std::max(ceil_div(extent, count), min_tile_side);
       room /= std::min(tile[d - 1] + lag, program_->typical_share(d));
     }

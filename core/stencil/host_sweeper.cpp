@@ -50,7 +50,10 @@ void HostSweeper::run(const Job& job, const Box& cells) {
 /// Cuts the cells where they pass into another period.
 void HostSweeper::run_images(const Job& job, Box cells, int dimension) {
   while (dimension < cells.size() && (fusion_ == nullptr || !fusion_->needs_images(dimension))) ++dimension;
-  if (dimension == cells.size()) return run_piece(job, meet(cells, stages_[job.stage].extent));
+  if (dimension == cells.size()) {
+    run_piece(job, meet(cells, stages_[job.stage].extent));
+    return;
+  }
   const Range whole = program_->whole[dimension];
   const Range stored = cells[dimension];
   for (Index shift = floor_div(stored.begin - whole.begin, whole.count()) * whole.count();

@@ -107,7 +107,7 @@ std::string KernelText::within(const Box& box, const Box& assumed, Coordinates c
     const auto begin = [&] { return coordinate(name + "_begin", d, box[d].begin); };
     if (box[d].begin > assumed[d].begin) condition = both(condition, concat(cell(d), " >= ", begin()));
     if (box[d].end < assumed[d].end)
-      condition = both(condition, concat(cell(d), " < ", coordinate(name + "_end", d, box[d].end)));
+      condition = both(condition, concat(cell(d), " < ", coordinate(concat(name, "_end"), d, box[d].end)));
     if (box[d].step > 1)
       condition = both(condition, concat('(', cell(d), " - ", begin(), ") % (pt_at)",
                                          fixed(concat(name, "_step", d), box[d].step), " == 0"));

@@ -108,7 +108,10 @@ PassLayout::PassLayout(const Program& program, const Pipeline& pipeline, const P
     shared_bytes += (std::ssize(published[k]) * shape.threads() + (is_new ? 2 * padding : 0)) * bytes;
   }
   alternates = shared_bytes > 0 && 2 * shared_bytes <= limits.shared_bytes;
+  lay_out_tile(program, pipeline);
+}
 
+void PassLayout::lay_out_tile(const Program& program, const Pipeline& pipeline) {
   const int last = program.dimensions() - 1;
   for (int d = 0; d <= last; ++d) {
     const Index multiple = d == last ? vector : 1;

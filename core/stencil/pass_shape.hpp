@@ -64,6 +64,9 @@ struct PassLayout {
   bool alternates = false;
   /// Of 32 bits, at a guess.
   Index registers = 0;
+
+ private:
+  void lay_out_tile(const Program& program, const Pipeline& pipeline);
 };
 
 /// In bytes of memory traffic per cell and step, or what takes as long.

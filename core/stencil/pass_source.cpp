@@ -198,15 +198,18 @@ class PassWriter {
   }
 
   std::string in_storage(Statements& code, int storage, const OwnCell& cell) {
-    const std::string name = concat("stored", program_->fields[storage].family, '_');
+    // Arrays that store the same cells share these arguments, of which OpenCL allows few.
+    const auto& fields = program_->fields;
+    const auto first = std::ranges::find(fields, fields[storage].stored, &Field::stored) - fields.begin();
+    const std::string begin = concat("stored", first, "_begin");
+    const std::string end = concat("stored", first, "_end");
     std::string condition;
     for (int d = 0; d <= last_; ++d) {
       const Range& stored = program_->fields[storage].stored[d];
       condition =
           both(condition,
-               code.let(Number::i32,
-                        concat(coordinate(cell, d), " >= ", text_.coordinate(name + "begin", d, stored.begin), " && ",
-                               coordinate(cell, d), " < ", text_.coordinate(name + "end", d, stored.end))));
+               code.let(Number::i32, concat(coordinate(cell, d), " >= ", text_.coordinate(begin, d, stored.begin),
+                                            " && ", coordinate(cell, d), " < ", text_.coordinate(end, d, stored.end))));
     }
     return condition;
   }

@@ -53,11 +53,12 @@ class Composer {
     for (const Pipeline::Output& output : pipeline.outputs) version(output.version).need = zeros;
     for (const Pipeline::Probed& probed : pipeline.probed) version(probed.version).need = zeros;
     pipeline.overlap = zeros;
-    for (auto reader = pipeline.versions.rbegin(); reader != pipeline.versions.rend(); ++reader) {
-      if (!reader->need) continue;
-      const SideWidths own = *reader->need;
+    for (std::size_t k = pipeline.versions.size(); k-- > 0;) {
+      const Version& reader = pipeline.versions[k];
+      if (!reader.need) continue;
+      const SideWidths own = *reader.need;
       for (int d = 0; d < own.size(); ++d) widen(pipeline.overlap[d], own[d]);
-      for (const Tap& tap : reader->taps) {
+      for (const Tap& tap : reader.taps) {
         SideWidths need = version(tap.version).need.value_or(zeros);
         for (int d = 0; d < own.size(); ++d)
           widen(need[d], {own[d].low - tap.offsets[d], own[d].high + tap.offsets[d]});

@@ -119,12 +119,12 @@ StencilPlan CompiledStencil::explain(const ErasedStencil& stencil, const Stencil
                    prepare(stencil, agenda)};
   if (const auto at = plan.reason.find("{}"); at != std::string::npos)
     plan.reason.replace(at, 2, stencil.arrays[choice_.limit.array].state->label);
-  if (plan.depth < choice_.depth) {
+  if (plan.fuse < choice_.depth) {
     plan.reason = concat("limited by .steps; depth ", choice_.depth, " needs ", choice_.depth + closing_steps(),
                          " steps in one call");
   }
-  plan.reason = concat("depth ", plan.depth, ": ", plan.reason);
-  if (plan.depth > 1) plan.tile = choice_.tile;
+  plan.reason = concat("depth ", plan.fuse, ": ", plan.reason);
+  if (plan.fuse > 1) plan.tile = choice_.tile;
   return plan;
 }
 

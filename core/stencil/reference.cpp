@@ -62,6 +62,7 @@ class Interpreter {
         ++position_;
       });
       std::vector<std::vector<std::byte>> traded;
+      traded.reserve(graph.returned.size());
       for (const int array : graph.returned) traded.push_back(std::move(copies_[array]));
       if (!traded.empty()) copies_ = std::move(traded);
     }

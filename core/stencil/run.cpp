@@ -83,6 +83,7 @@ const Trace& traced(const ErasedStencil& stencil) {
 }  // namespace
 
 Box run_stencil(const ErasedStencil& stencil, const StencilOptions& options, void* record) {
+  if (record == nullptr && !stencil.arrays.front().state->group().has_this_rank()) return {};
   const Trace& trace = traced(stencil);
   CompiledStencil& plan = find_plan(trace, stencil, options);
   if (options.reference) {
@@ -116,7 +117,10 @@ void tabulate(const ErasedStage& stage, const std::shared_ptr<ArrayState>& array
     lower_bounds.push_back(own.bounds()[d].begin);
     is_cyclic = is_cyclic || own.axis(d).is_cyclic();
   }
-  if (!is_cyclic) return fill(*array);
+  if (!is_cyclic) {
+    fill(*array);
+    return;
+  }
 
   // Stencils take contiguous formats only, so the values are made in blocks, and then moved.
   const Dims<Index> extents = own.extents();

@@ -71,7 +71,7 @@ Accelerator::Accelerator(const AcceleratorOptions& options) : state_(detail::ope
 
 const std::string& Accelerator::name() const { return state_->settings.name; }
 Backend Accelerator::backend() const { return state_->device->info().backend; }
-DeviceDescription Accelerator::device() const { return detail::describe_device(state_->device->info()); }
+DeviceDescription Accelerator::description() const { return detail::describe_device(state_->device->info()); }
 const LaunchLimits& Accelerator::launch_limits() const { return state_->device->info().limits; }
 double Accelerator::cycles_per_second() const { return detail::cycles_per_second(state_->device->info()); }
 MemoryUse Accelerator::memory_use() const { return state_->device->memory_use(); }
@@ -98,7 +98,7 @@ void Accelerator::synchronize() const {
   state_->retired.clear();
 }
 
-void Accelerator::enter(const detail::HostSpan& array, const MappingOptions& options) const {
+void Accelerator::enter(const detail::HostSpan& array, const DataOptions& options) const {
   state_->mappings.check_unmapped(array);
   const auto contents = options.copy ? detail::Fresh::any_bytes : detail::Fresh::queued_zeros;
   state_->mappings.add(array, detail::allocate(*state_, array.size, array.element_bytes, contents).memory);
@@ -106,7 +106,7 @@ void Accelerator::enter(const detail::HostSpan& array, const MappingOptions& opt
   if (!options.async) queue().wait();
 }
 
-void Accelerator::exit(const detail::HostSpan& array, const MappingOptions& options) const {
+void Accelerator::exit(const detail::HostSpan& array, const DataOptions& options) const {
   state_->mappings.check_whole(array);
   if (options.copy) {
     detail::check_writable(array, "exit_data without {.copy = false}");

@@ -19,7 +19,6 @@ Framework framework_for(std::string_view text, std::string_view setting) {
 }  // namespace
 
 std::string_view to_string(Framework framework) { return framework_names.at(static_cast<std::size_t>(framework)); }
-Framework parse_framework(std::string_view text) { return framework_for(text, "a framework"); }
 
 namespace detail {
 namespace {

@@ -1,9 +1,11 @@
 #include "gpu/cuda/nvrtc_compiler.hpp"
 
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <parterre/message.hpp>
 
 #include "gpu/compile/command.hpp"
@@ -20,12 +22,15 @@ std::vector<std::string> nvrtc_paths() {
 
 class Nvrtc final : public RuntimeCompiler {
  public:
-  std::string version() override {
-    int major = 0;
-    int minor = 0;
-    check(PT_NVRTC(Version)(&major, &minor));
-    return concat("NVRTC ", major, '.', minor);
+  /// NVRTC opens its builtins by their bare name, which fails unless its folder is on the loader's path.
+  Nvrtc() {
+    Dl_info found{};
+    if (dladdr(reinterpret_cast<void*>(PT_NVRTC(Version)), &found) == 0) return;
+    const auto builtins = std::filesystem::path(found.dli_fname).replace_filename("libnvrtc-builtins.so." + release());
+    dlopen(builtins.c_str(), RTLD_NOW);
   }
+
+  std::string version() override { return "NVRTC " + release(); }
 
   std::string compile(const Source& source, const std::string& architecture,
                       const std::vector<std::string>& options) override {
@@ -66,6 +71,13 @@ class Nvrtc final : public RuntimeCompiler {
  private:
   void check(nvrtcResult status) const {
     if (status != NVRTC_SUCCESS) fail(Error::Kind::failure, "NVRTC failed: ", PT_NVRTC(GetErrorString)(status));
+  }
+
+  [[nodiscard]] std::string release() const {
+    int major = 0;
+    int minor = 0;
+    check(PT_NVRTC(Version)(&major, &minor));
+    return concat(major, '.', minor);
   }
 
   /// Up to `wanted`; `wanted` itself if all are newer, which NVRTC then refuses.

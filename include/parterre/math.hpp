@@ -3,13 +3,14 @@
 
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <parterre/annotations.hpp>
 #include <type_traits>
 
 namespace parterre {
 
-/// The base of every value that a stencil's kernel reads or computes. Argument-dependent lookup finds its operators and
-/// functions.
+/// Internal. The base of every value that a stencil's kernel reads or computes, in this namespace so that
+/// argument-dependent lookup finds its operators and functions.
 struct StencilValue {};
 
 namespace detail {
@@ -18,11 +19,11 @@ template <class T>
 concept Traced = std::is_base_of_v<StencilValue, T>;
 
 template <class T>
-concept Untraced = !Traced<T>;
+concept Ordered = std::numeric_limits<T>::is_specialized;
 
 }  // namespace detail
 
-template <detail::Untraced T>
+template <detail::Ordered T>
 PT_KERNEL PT_INLINE T abs(T value) {
   if constexpr (std::is_floating_point_v<T>) {
     return std::fabs(value);
@@ -34,7 +35,7 @@ PT_KERNEL PT_INLINE T abs(T value) {
 }
 
 /// The smaller value. A NaN wins over any number, and -0 is below +0.
-template <detail::Untraced T>
+template <detail::Ordered T>
 PT_KERNEL PT_INLINE T min(T a, T b) {
   if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
     // The two choices differ only for a NaN or for zeros of opposite sign, where merging their bits gives the NaN or
@@ -57,7 +58,7 @@ PT_KERNEL PT_INLINE T min(T a, T b) {
 }
 
 /// The larger value. A NaN wins over any number, and +0 is above -0.
-template <detail::Untraced T>
+template <detail::Ordered T>
 PT_KERNEL PT_INLINE T max(T a, T b) {
   if constexpr (std::is_floating_point_v<T>) {
     return -parterre::min(-a, -b);

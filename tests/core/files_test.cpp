@@ -1,9 +1,10 @@
+#include <sys/resource.h>
+
 #include <complex>
+#include <csignal>
 #include <filesystem>
 #include <parterre/parterre.hpp>
 
-#include <sys/resource.h>
-#include <csignal>
 #include "core/io/npy.hpp"
 #include "gpu/compile/files.hpp"
 #include "tests/support/arrays.hpp"
@@ -197,6 +198,22 @@ TEST(RawFiles, KeepTheirOtherBytes) {
   });
 }
 
+TEST(Save, FollowsALinkToAFileThatDoesNotExistYet) {
+  support::on_ranks(2, [](const pt::Runtime& runtime) {
+    const SharedFolder folder(runtime);
+    pt::Array<char, 1> a(pt::Template<1>(runtime, {3}));
+    a.assign({'x', 'y', 'z'});
+    if (runtime.rank() == 0) {
+      std::filesystem::create_symlink("far.raw", folder.path + "near.raw");
+      std::filesystem::create_symlink("loop.raw", folder.path + "loop.raw");
+    }
+    pt::save(folder.path + "near.raw", a);
+    EXPECT_EQ(read_file(folder.path + "far.raw"), "xyz");
+    EXPECT_TRUE(std::filesystem::is_symlink(folder.path + "near.raw"));
+    EXPECT_ERROR(pt::save(folder.path + "loop.raw", a), "loop.raw", "symbolic links");
+  });
+}
+
 TEST(NpyHeaders, AreRefusedOrHoldTheirNumbersHoweverTheyAreDamaged) {
   if (support::world_rank() > 0) return;
   const std::string whole =
@@ -227,11 +244,11 @@ TEST(NpyHeaders, AreRefusedOrHoldTheirNumbersHoweverTheyAreDamaged) {
 
 TEST(Hdf5, KeepsNamedArraysAndAttributesInTheSameBytesOnAnyRanks) {
   if (!pt::has_hdf5()) GTEST_SKIP() << "built without HDF5";
-  const std::vector<pt::Attribute> attributes{{"list", std::vector<Index>{1, -2}},
-                                              {"spacing", std::vector{0.1, 0.2}},
-                                              {"step", 7},
-                                              {"time", 0.1},
-                                              {"title", "caf\u00e9 \"2\""}};
+  const std::vector<pt::FileAttribute> attributes{{"list", std::vector<Index>{1, -2}},
+                                                  {"spacing", std::vector{0.1, 0.2}},
+                                                  {"step", 7},
+                                                  {"time", 0.1},
+                                                  {"title", "caf\u00e9 \"2\""}};
   std::string first_bytes;
   for (const int ranks : {1, 3}) {
     support::on_ranks(ranks, [&](const pt::Runtime& runtime) {

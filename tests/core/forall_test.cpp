@@ -26,8 +26,8 @@ struct Visit {
 
 LoopOptions draw_options(support::Draw& draw) {
   if (draw.chance(40)) return {};
-  return {static_cast<int>(draw.between(0, 200)), static_cast<int>(draw.between(0, 9)),
-          static_cast<Schedule>(draw.between(0, 2)), static_cast<Mapping>(draw.between(0, 2))};
+  return {"", static_cast<int>(draw.between(0, 200)), static_cast<int>(draw.between(0, 9)),
+          static_cast<Schedule>(draw.between(0, 2)), static_cast<ThreadMapping>(draw.between(0, 2))};
 }
 
 template <int N>
@@ -64,7 +64,7 @@ TEST_F(Forall, RunsEachIterationOnce) {
 template <int N>
 void expect_one_visit_each(const Runtime& runtime, const Point<N>& extents) {
   Array<int, N> visits(Template<N>(runtime, extents));
-  for (const Mapping mapping : {Mapping::automatic, Mapping::flat, Mapping::mapped}) {
+  for (const ThreadMapping mapping : {ThreadMapping::automatic, ThreadMapping::flat, ThreadMapping::mapped}) {
     visits.fill(0);
     forall(visits.grid(), Visit<N>{visits.general_view()},
            {.block_size = 32, .iterations_per_thread = 1, .mapping = mapping});

@@ -80,8 +80,9 @@ TEST(HardCase, CornerAtAWall) {
   on_ranks(4, [](const Runtime& runtime) {
     const Template<2> grid(Nodes(runtime, {2, 2}), {4, 4});
     Array<double, 2> a(grid, {.shadow = 1, .boundary = {Boundary::periodic(), Boundary::nearest()}});
-    const auto stored = support::cells_of(std::vector<Range>{{grid.owned(0).begin - 1, grid.owned(0).end + 1},
-                                                             {grid.owned(1).begin - 1, grid.owned(1).end + 1}});
+    const auto stored =
+        support::cells_of(std::vector<Range>{{grid.local_range(0).begin - 1, grid.local_range(0).end + 1},
+                                             {grid.local_range(1).begin - 1, grid.local_range(1).end + 1}});
     support::Storage before(a);
     for (const support::Cell& cell : stored) before.set(cell, std::nan(""));
     before.store();
@@ -105,7 +106,7 @@ TEST(HardCase, StaggeredField) {
     faces.assign(support::counting(20));
     reflect(faces);
     const Index beside = runtime.rank() % 2 == 0 ? 2 : 1;
-    EXPECT_EQ(faces.grid().owned(0), (runtime.rank() < 2 ? Range{0, 2} : Range{2, 5}));
+    EXPECT_EQ(faces.grid().local_range(0), (runtime.rank() < 2 ? Range{0, 2} : Range{2, 5}));
     EXPECT_EQ(support::Storage(faces).get<int>({runtime.rank() < 2 ? -1 : 4, beside}), 16 + beside);
   });
 }
@@ -147,7 +148,7 @@ int ranks_for_long_runs() {
   int ranks = 1;
   on_ranks(support::world_size(), [&](const Runtime& runtime) {
     const auto& place = runtime.placement();
-    if (place.backend == Backend::host || place.device == "simulated GPU") ranks = std::min(runtime.size(), 2);
+    if (place.backend == Backend::host || place.device_name == "simulated GPU") ranks = std::min(runtime.size(), 2);
   });
   return ranks;
 }

@@ -53,7 +53,8 @@ void check_overlap(const Runtime& runtime, Index n) {
                  "if (inner == wanted) next(i, j) += 0.1 * (u(i - 1, j - 1) + u(i + 1, j)) + 0.3 * u(i, j + 1);");
   Exchange halo = reflect_async(u);
   for (const int inner : {1, 0}) {
-    launch_on(kernel, grid.owned(0), grid.owned(1), {input("u", u), output("next", next), input("wanted", inner)});
+    launch_on(kernel, grid.local_range(0), grid.local_range(1),
+              {input("u", u), output("next", next), input("wanted", inner)});
     halo.wait();
   }
 
@@ -87,7 +88,7 @@ TEST(HardCase, MpiNeverReadsTooEarlyAfterAKernel) {
         "int value = step;\nfor (int k = 0; k < 300; ++k) value = value * one + (k & (one - 1));\na(i, j) = value;");
     const auto launch = [&](Array<int, 2>& a, int step, int checks) {
       launch_on(
-          kernel, widened(grid.owned(0), checks), widened(grid.owned(1), checks),
+          kernel, widened(grid.local_range(0), checks), widened(grid.local_range(1), checks),
           {output("a", a), output("stale", stale), input("step", step), input("one", 1), input("checks", checks)});
     };
     for (int step = 1; step <= 200; ++step) {
@@ -102,7 +103,8 @@ TEST(HardCase, MpiNeverReadsTooEarlyAfterAKernel) {
       }
     }
     const support::Storage counts(stale);
-    for (const auto& cell : support::cells_of(std::vector{widened(grid.owned(0), 1), widened(grid.owned(1), 1)}))
+    for (const auto& cell :
+         support::cells_of(std::vector{widened(grid.local_range(0), 1), widened(grid.local_range(1), 1)}))
       EXPECT_EQ(counts.get<int>(cell), 0);
     EXPECT_EQ(arrays[2].get({15, 15}), 200);
   });
@@ -113,7 +115,7 @@ TEST(HardCase, LaunchLimitsWithAKernel) {
     const Kernel kernel = box_kernel(runtime, "++visits(i, j);");
     for (const Point<2>& extents : {Point<2>{2, 131072}, {131072, 2}}) {
       Array<int, 2> visits(Template<2>(runtime, extents), {.shadow = 1});
-      launch_on(kernel, visits.grid().owned(0), visits.grid().owned(1), {output("visits", visits)});
+      launch_on(kernel, visits.grid().local_range(0), visits.grid().local_range(1), {output("visits", visits)});
       EXPECT_EQ(reduce(visits, std::tuple(Sum<int>{}, Min<int>{}, Max<int>{})), std::tuple(262144, 1, 1));
     }
   });

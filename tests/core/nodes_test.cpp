@@ -106,7 +106,7 @@ TEST(Templates, AnswerOwnerAndLocalIndexQueries) {
     EXPECT_EQ(a.general_view().gtol(0), 9);
     EXPECT_ERROR(line.owner({0}), "use indices from 1 to 14");
     EXPECT_ERROR(line.global_index({6}), "share of the template");
-    EXPECT_ERROR(line.owned(0), "cyclic", "global_index()");
+    EXPECT_ERROR(line.local_range(0), "cyclic", "global_index()");
     EXPECT_ERROR(line.section().expand(1), "cyclic");
   });
 }

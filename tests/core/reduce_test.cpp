@@ -44,8 +44,8 @@ void check_reduction(const Runtime& runtime, support::Draw& draw) {
   }
 
   const Section<N> section = support::section_of<N>(grid, ranges);
-  const LoopOptions options{static_cast<int>(draw.between(0, 130)), static_cast<int>(draw.between(0, 9)),
-                            Schedule::automatic, static_cast<Mapping>(draw.between(0, 2))};
+  const LoopOptions options{"", static_cast<int>(draw.between(0, 130)), static_cast<int>(draw.between(0, 9)),
+                            Schedule::automatic, static_cast<ThreadMapping>(draw.between(0, 2))};
   Reduction reduction(grid.nodes(), std::tuple(Sum<long>{}, Max<signed char>{}));
   reduction.add(section.expand(-1), TakeAndCount<N>{array.view()}, options);
   reduction.add(section.margin(-1), TakeAndCount<N>{array.view()}, options);

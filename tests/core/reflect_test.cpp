@@ -84,7 +84,8 @@ void check_halos(const Runtime& runtime, support::Draw& draw) {
                                 !std::is_same_v<Other, Triple>);
   const bool boundary_per_call = draw.chance(30);
   const Boundaries own = boundary_per_call ? Boundaries{} : Boundaries(halo.boundary);
-  const ReflectOptions options{halo.width, halo.corners, boundary_per_call ? Boundaries(halo.boundary) : Boundaries{}};
+  const ReflectOptions options{"", halo.width, halo.corners,
+                               boundary_per_call ? Boundaries(halo.boundary) : Boundaries{}};
 
   const MarkedArray<double> doubles(runtime, halo, own);
   const MarkedArray<Other> others(runtime, halo, own);

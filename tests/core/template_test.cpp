@@ -14,7 +14,7 @@ void check_ownership(const Runtime& runtime, support::Draw& draw) {
   const support::DrawnTemplate drawn(draw, N, runtime.size(), N < 3 ? 15 : 5);
   const Template<N> grid = support::make_template<N>(runtime, drawn);
   const auto owned = drawn.owned(runtime.rank());
-  for (int d = 0; d < N; ++d) EXPECT_EQ(grid.owned(d), owned.empty() ? Range{} : owned[d]);
+  for (int d = 0; d < N; ++d) EXPECT_EQ(grid.local_range(d), owned.empty() ? Range{} : owned[d]);
   for (const auto& cell : drawn.cells()) EXPECT_EQ(grid.owner(support::to_point<N>(cell)), drawn.owner(cell));
   EXPECT_EQ(grid.parts(), support::to_point<N>(drawn.parts));
 }
@@ -47,7 +47,7 @@ TEST(HardCase, TemplateBeyondThirtyTwoBits) {
   on_ranks(3, [](const Runtime& runtime) {
     const Template<1> line(runtime, {Index{1} << 33});
     const std::array<Index, 4> starts{0, 2863311531, 5726623062, 8589934592};
-    EXPECT_EQ(line.owned(0), (Range{starts.at(runtime.rank()), starts.at(runtime.rank() + 1)}));
+    EXPECT_EQ(line.local_range(0), (Range{starts.at(runtime.rank()), starts.at(runtime.rank() + 1)}));
     for (int rank = 0; rank < 3; ++rank) {
       EXPECT_EQ(line.owner({starts.at(rank)}), rank);
       EXPECT_EQ(line.owner({starts.at(rank + 1) - 1}), rank);
@@ -65,7 +65,7 @@ TEST(Template, RefusesBadInputOnEveryRankAndGoesOn) {
       EXPECT_ERROR(Template<1>(runtime, {10}, {gblock(ones)}), "add up to");
       const Template<2> grid(runtime, {4, 6});
       EXPECT_ERROR(grid.section(all, {0, 7}), "{0, 7}", "the template");
-      EXPECT_ERROR(grid.owned(2), "no dimension 2", "0 to 1");
+      EXPECT_ERROR(grid.local_range(2), "no dimension 2", "0 to 1");
       EXPECT_ERROR(grid.owner({4, 0}), "the index 4");
       EXPECT_ERROR(grid.section().expand({1, 1, 1}), "expand's width has 3 entries");
       barrier(runtime);

@@ -30,7 +30,8 @@ TEST(Wrap, UsesTheMemoryInPlaceAtAnyOffsetAndPitch) {
       for (Index i = -1; i <= rows; ++i) {
         for (Index j = -1; j <= columns; ++j) {
           const Index at = start + (i + 1) * pitch + j + 1;
-          expected[at] = static_cast<int>((grid.owned(0).begin + i + 7) % 7 * 10 + (grid.owned(1).begin + j + 10) % 10);
+          expected[at] = static_cast<int>((grid.local_range(0).begin + i + 7) % 7 * 10 +
+                                          (grid.local_range(1).begin + j + 10) % 10);
           if (i >= 0 && i < rows && j >= 0 && j < columns) values[at] = expected[at];
         }
       }
@@ -46,7 +47,7 @@ TEST(Wrap, UsesTheMemoryInPlaceAtAnyOffsetAndPitch) {
       const pt::LocalCells<int, 2> local = a.local();
       EXPECT_EQ(local.extents, grid.local_extents());
       EXPECT_EQ(local.strides, pt::Point<2>(pitch, 1));
-      EXPECT_EQ(local.first, pt::Point<2>(grid.owned(0).begin, grid.owned(1).begin));
+      EXPECT_EQ(local.first, pt::Point<2>(grid.local_range(0).begin, grid.local_range(1).begin));
       if (runtime.backend() == pt::Backend::opencl) {
         EXPECT_EQ(std::pair(local.native, local.native_offset), std::pair(buffer.native(), start + pitch + 1));
       } else {
@@ -67,6 +68,7 @@ TEST(Wrap, ReachesHostMemoryUnlessTheBackEndIsOpencl) {
     }
     {
       auto a = wrap();
+      a = wrap();  // the memory stays within the GPU's reach when the first of two arrays goes
       EXPECT_EQ(a.section({0, 4}).to_vector(), (std::vector{1.0, 2.0, 1.0, 2.0}));
       a.section({8, 10}).fill(7);
     }

@@ -191,7 +191,7 @@ class DisguisedOpencl : public support::OnBackend {};
 TEST_P(DisguisedOpencl, ScansAndSortsWithTheKernelsForAGpu) {
   const support::OpenclDisguise disguise(support::OpenclDisguise::As::gpu);
   const Accelerator device({.backend = Backend::opencl});
-  ASSERT_TRUE(device.device().is_gpu);
+  ASSERT_TRUE(device.description().is_gpu);
   check_scan<int>(device, {1, 1000, 70001});
   check_sort<int>(device, {31, 5000});
   for (const Index size : {20, 5000}) check_sort_pairs(device, size);
@@ -202,7 +202,7 @@ TEST_P(DisguisedOpencl, NamesALackOfDoublesAndServesTheRest) {
   const Accelerator device({.backend = Backend::opencl});
   const DeviceBuffer<double> doubles(device, 4);
   const DeviceBuffer<float> floats(device, 4);
-  EXPECT_FALSE(device.device().has_doubles);
+  EXPECT_FALSE(device.description().has_doubles);
   EXPECT_ERROR(device.queue().reduce(doubles, Max<double>{}), "needs doubles", "use float");
   EXPECT_ERROR(device.queue().reduce(floats, Sum<double>{}), "needs doubles");
   EXPECT_ERROR(device.queue().exclusive_scan(doubles), "needs doubles");

@@ -80,7 +80,7 @@ TEST(Command, IsSplitAsAShellWouldButNeverExpanded) {
 class Devices : public support::OnBackend {};
 
 TEST_P(Devices, DescribeThemselvesAndLeaveOutWhatTheyLack) {
-  const DeviceDescription device = accelerator().device();
+  const DeviceDescription device = accelerator().description();
   EXPECT_TRUE(device.backend == GetParam() && !device.name.empty() && device.memory_bytes > 0);
   EXPECT_EQ(device[DeviceAttribute::max_threads_per_block], accelerator().launch_limits().max_block_size);
   EXPECT_GE(device[DeviceAttribute::core_clock].value_or(100000000), 100000000) << "in Hz";

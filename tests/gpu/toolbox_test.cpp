@@ -53,14 +53,14 @@ std::vector<double> transposed(const Toolbox& test, const std::vector<double>& v
   const double* const in = matrix.data();
   double* const out = result.data();
   const auto transpose = [=] PT_KERNEL(const BlockThread& t, Tile& tile) {
-    const Index top = Index{t.block().y} * 32;
-    const Index left = Index{t.block().x} * 32;
-    const unsigned x = t.thread().x;
-    for (unsigned y = t.thread().y; y < 32; y += t.block_size().y) {
+    const Index top = Index{t.block_index().y} * 32;
+    const Index left = Index{t.block_index().x} * 32;
+    const unsigned x = t.thread_index().x;
+    for (unsigned y = t.thread_index().y; y < 32; y += t.block_size().y) {
       if (top + y < rows && left + x < columns) tile[y][x] = in[(top + y) * columns + left + x];
     }
     t.sync_block();
-    for (unsigned y = t.thread().y; y < 32; y += t.block_size().y) {
+    for (unsigned y = t.thread_index().y; y < 32; y += t.block_size().y) {
       if (left + y < columns && top + x < rows) out[(left + y) * rows + top + x] = tile[x][y];
     }
   };

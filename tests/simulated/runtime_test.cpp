@@ -150,10 +150,11 @@ TEST_F(Simulation, ExchangesWithTwoLaunchesAndNoAllocation) {
       Array<double, 3> a(Template<3>(runtime, {8, 8, 8}), options);
       Array<char, 3> b(a.grid(), options);
       reflect(std::tie(a, b));
-      const simulated::Counters before = counters();
+      const auto launches = counters().launches;
+      const auto allocations = counters().allocations;
       for (int k = 0; k < 10; ++k) reflect(std::tie(a, b));
-      EXPECT_EQ(counters().launches - before.launches, 20);
-      EXPECT_EQ(counters().allocations, before.allocations);
+      EXPECT_EQ(counters().launches - launches, 20);
+      EXPECT_EQ(counters().allocations, allocations);
     }
     EXPECT_EQ(counters().streams_and_events, handles);
     EXPECT_EQ(counters().device_bytes, bytes);
@@ -183,7 +184,7 @@ TEST_F(Simulation, SpillsLaunchesIntoTheSecondGridAxis) {
     a.fill(1);
     reflect(a);
     const auto view = a.view();
-    for (const Mapping mapping : {Mapping::flat, Mapping::mapped}) {
+    for (const ThreadMapping mapping : {ThreadMapping::flat, ThreadMapping::mapped}) {
       EXPECT_EQ(reduce(grid.section().expand({20, 0}, {.clip = false}), Sum<int>{},
                        [=](Index i, Index j) { return view(i, j); }, {.mapping = mapping}),
                 111 * 300);

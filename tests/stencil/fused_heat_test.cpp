@@ -41,7 +41,7 @@ void check(const Kernel& kernel, const pt::Point<N>& extents, const pt::StencilO
     }
     u.assign(newest);
     next.assign(older);
-    EXPECT_EQ(pt::explain_stencil(kernel, std::tie(next, u), options).depth, options.fuse);
+    EXPECT_EQ(pt::explain_stencil(kernel, std::tie(next, u), options).fuse, options.fuse);
     pt::run_stencil(kernel, std::tie(next, u), options);
     for (Index step = 0; step < options.steps; ++step, newest.swap(older)) {
       step_serially(older, newest, {extents.begin(), extents.end()}, options.border == pt::Border::wrap);

@@ -47,6 +47,17 @@ struct Pair {
   Plane u;
 };
 
+TEST(StencilOnSomeNodes, DoesNothingOnTheOtherRanks) {
+  support::on_ranks(2, [](const pt::Runtime& runtime) {
+    const pt::Template<2> grid(pt::Nodes(runtime).section({1, 2}), {3, 3});
+    Plane next(grid, {.shadow = 1});
+    Plane u(grid, {.shadow = 1});
+    u.fill(1);
+    pt::run_stencil(Flexible{.rate = 0.5}, std::tie(next, u));
+    pt::task(grid.nodes(), [&] { EXPECT_EQ(u.get({1, 1}), 2); });
+  });
+}
+
 TEST(StencilMistake, InTheKernelNamesTheArrayAndTheFix) {
   for (const int ranks : {1, 2}) {
     support::on_ranks(ranks, [](const pt::Runtime& runtime) {
@@ -93,7 +104,7 @@ TEST(StencilPlan, TellsWhatLimitsTheDepth) {
   support::on_ranks(2, [](const pt::Runtime& runtime) {
     Pair pair(runtime, 2);
     const pt::StencilPlan plan = pair.explain({.steps = 9, .fuse = 4});
-    EXPECT_EQ(plan.depth, 2);
+    EXPECT_EQ(plan.fuse, 2);
     EXPECT_EQ(plan.reason,
               "depth 2: limited by the shadow of array \"next\"; depth 3 needs .shadow = 3 in dimension 0");
     EXPECT_EQ(plan.tile.size(), 1);

@@ -56,7 +56,7 @@ Outcome run(const pt::Runtime& runtime, const DrawnStencil& drawn, bool by_refer
   Outcome outcome;
   const auto arrays = std::tie(fields[0], fields[1], fields[2], fields[3], coefficients, counts);
   const auto run_kernel = [&](const auto& kernel) {
-    outcome.depth = pt::explain_stencil(kernel, arrays, ops..., options).depth;
+    outcome.depth = pt::explain_stencil(kernel, arrays, ops..., options).fuse;
     if constexpr (sizeof...(Ops) == 0) {
       pt::run_stencil(kernel, arrays, options);
     } else {
@@ -84,7 +84,7 @@ void compare_with_reference(int seeds_on_host, int seeds_on_devices, const Ops&.
   // Each job size draws other stencils.
   support::for_each_seed(asked ? std::stoi(std::string(*asked)) : usual, [&](support::Draw& first) {
     support::Draw draw(
-        static_cast<unsigned>(first.between(0, 1 << 30) + 10 * support::world_size() + N + sizeof...(Ops)));
+        static_cast<unsigned>(first.between(0, 1 << 30) + Index{10} * support::world_size() + N + sizeof...(Ops)));
     const int ranks = static_cast<int>(draw.between(1, support::world_size()));
     const DrawnStencil drawn(draw, N, ranks, !on_host);
     support::on_ranks(ranks, [&](const pt::Runtime& runtime) {

@@ -44,7 +44,7 @@ std::shared_ptr<pt::detail::ArrayState> make_array(const pt::Runtime& runtime, c
 }
 
 std::string picture(const pt::Array<int, 1>& array) {
-  const pt::Range owned = array.grid().owned(0);
+  const pt::Range owned = array.grid().local_range(0);
   if (owned.empty()) return {};
   const Storage storage(array);
   const auto run = [&](Index begin, Index end) {

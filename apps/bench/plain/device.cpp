@@ -49,21 +49,36 @@ void check_room(const Machine& machine, double bytes) {
   int sharers = 1;
   MPI_Comm_split_type(machine.communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
   MPI_Comm_size(host, &sharers);
-  MPI_Comm_free(&host);
   double room = available_host_bytes() / sharers;
 #if defined(__CUDACC__)
-  std::size_t free = 0;
-  std::size_t total = 0;
-  if (machine.on_gpu) check(cudaMemGetInfo(&free, &total));
-  if (machine.on_gpu) room = static_cast<double>(free);
+  if (machine.on_gpu) {
+    int device = 0;
+    int bus = 0;
+    int domain = 0;
+    check(cudaGetDevice(&device));
+    check(cudaDeviceGetAttribute(&bus, cudaDevAttrPciBusId, device));
+    check(cudaDeviceGetAttribute(&domain, cudaDevAttrPciDomainId, device));
+    MPI_Comm card = MPI_COMM_NULL;
+    MPI_Comm_split(host, domain % 0x10000 * 256 + bus, 0, &card);
+    MPI_Comm_size(card, &sharers);
+    MPI_Comm_free(&card);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    room = static_cast<double>(free) / sharers;
+  }
 #endif
+  MPI_Comm_free(&host);
   if (sum_over_ranks(machine, bytes > 0.95 * room ? 1.0 : 0.0) > 0)
     throw parterre::Error(parterre::Error::Kind::out_of_memory, "a baseline does not fit");
 }
 
 void copy_bytes([[maybe_unused]] const Machine& machine, void* to, const void* from, std::size_t bytes) {
 #if defined(__CUDACC__)
-  if (machine.on_gpu) return check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+  if (machine.on_gpu) {
+    check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+    return;
+  }
 #endif
   std::memcpy(to, from, bytes);
 }

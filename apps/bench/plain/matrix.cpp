@@ -33,7 +33,10 @@ class RowBlocks final : public Matrix {
 
   /// Columns become rows in tiles, MPI_Alltoall trades blocks, and these are put side by side.
   void transpose(bool flat_tiles) override {
-    if (machine_.ranks == 1) return turn(result_.data(), flat_tiles);
+    if (machine_.ranks == 1) {
+      turn(result_.data(), flat_tiles);
+      return;
+    }
     if (!sent_) {
       sent_ = allocate(machine_, bytes(), machine_.stages);
       received_ = allocate(machine_, bytes(), machine_.stages);

@@ -15,7 +15,4 @@ enum class Transport : std::uint8_t {
 /// "auto", "direct" or "staged".
 std::string_view to_string(Transport transport);
 
-/// The inverse of to_string. Throws on any other text.
-Transport parse_transport(std::string_view text);
-
 }  // namespace parterre

@@ -7,7 +7,6 @@
 #include <parterre/core/array_state.hpp>
 #include <parterre/core/template.hpp>
 #include <parterre/core/view.hpp>
-
 #include <span>
 #include <string>
 #include <type_traits>
@@ -103,8 +102,8 @@ class ArraySection {
 };
 
 /// One T for each index of a template, or of a space that is aligned with one, stored on its owner's device with a halo
-/// of shadow cells. Move-only: nothing copies or reallocates the storage, and std::swap trades it without touching the
-/// cells.
+/// of shadow cells. Move-only: nothing copies or reallocates the storage, and std::swap trades two arrays, names and
+/// boundaries included, without touching the cells.
 template <class T, int N>
 class Array : public detail::Sliceable<Array<T, N>, std::make_integer_sequence<int, N>> {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>,

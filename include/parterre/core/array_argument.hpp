@@ -18,7 +18,7 @@ Argument array_argument(std::string name, bool is_output, const Array<T, N>& arr
 
 /// This rank's cells and shadows, which the kernel only reads.
 template <class T, int N>
-Argument input(std::string name, const Array<T, N>& array) {
+[[nodiscard]] Argument input(std::string name, const Array<T, N>& array) {
   return detail::array_argument(std::move(name), false, array);
 }
 
@@ -27,7 +27,7 @@ Argument input(std::string name, const Array<T, N>&& temporary) = delete;
 
 /// This rank's cells and shadows, which the kernel may read and write.
 template <class T, int N>
-Argument output(std::string name, Array<T, N>& array) {
+[[nodiscard]] Argument output(std::string name, Array<T, N>& array) {
   return detail::array_argument(std::move(name), true, array);
 }
 

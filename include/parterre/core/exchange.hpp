@@ -26,7 +26,8 @@ class [[nodiscard]] Exchange {
   /// Waits, unless an exception is unwinding the stack: then the destinations are left unspecified.
   ~Exchange();
 
-  /// Waits for the messages. Work that is queued afterwards sees the destinations. Does nothing the second time.
+  /// Not collective. Waits for the messages. Work that is queued afterwards sees the destinations. Does nothing the
+  /// second time.
   void wait();
 
   friend const detail::Flight* flight_of(const Exchange& exchange) { return exchange.flight_.get(); }
@@ -45,7 +46,7 @@ class [[nodiscard]] Pending {
   Pending(Exchange exchange, std::function<Result()> result)
       : result_(std::move(result)), exchange_(std::move(exchange)) {}
 
-  /// Waits for the messages, the first time, and gives the result.
+  /// Not collective. Waits for the messages, the first time, and gives the result.
   Result wait() {
     if (!result_)
       throw Error(Error::Kind::misuse, "this Pending holds no reduction; assign it the result of an _async call");

@@ -22,17 +22,17 @@ enum class FileFormat : std::uint8_t {
 bool has_hdf5();
 
 /// A small value that an HDF5 file keeps beside its arrays, such as `{"step", 100}`.
-struct Attribute {
+struct FileAttribute {
   std::string name;
   std::variant<Index, double, std::string, std::vector<Index>, std::vector<double>> value;
 
-  bool operator==(const Attribute&) const = default;
+  bool operator==(const FileAttribute&) const = default;
 };
 
 struct SaveOptions {
   FileFormat format = FileFormat::automatic;
   /// For HDF5. Those of the first node are written.
-  std::vector<Attribute> attributes{};
+  std::vector<FileAttribute> attributes{};
   /// For raw files: writes from this byte on, and keeps the other bytes of a file that exists.
   std::optional<Index> offset{};
 };
@@ -49,10 +49,10 @@ struct LoadOptions {
 };
 
 /// An array in a file.
-struct StoredArray {
+struct ArrayInfo {
   /// Empty in an .npy file.
   std::string name;
-  std::vector<Index> shape;
+  std::vector<Index> extents;
   /// In NumPy's notation; empty if the elements are not numbers.
   std::string dtype;
 };
@@ -61,11 +61,11 @@ struct StoredArray {
 struct FileInfo {
   std::string path;
   FileFormat format = FileFormat::automatic;
-  std::vector<StoredArray> arrays{};
-  std::vector<Attribute> attributes{};
+  std::vector<ArrayInfo> arrays{};
+  std::vector<FileAttribute> attributes{};
 
   /// Without a name, the only one.
-  [[nodiscard]] const StoredArray& array(std::string_view name = {}) const;
+  [[nodiscard]] const ArrayInfo& array(std::string_view name = {}) const;
 
   /// That array's shape, for a Template.
   template <int N>
@@ -75,7 +75,7 @@ struct FileInfo {
 
   [[nodiscard]] bool has_attribute(std::string_view name) const;
 
-  /// `T` is one of an Attribute's types. Integers also serve as doubles.
+  /// `T` is one of a FileAttribute's types. Integers also serve as doubles.
   template <class T>
   [[nodiscard]] T attribute(std::string_view name) const {
     return std::get<T>(converted({std::string(name), T{}}).value);
@@ -83,7 +83,7 @@ struct FileInfo {
 
  private:
   [[nodiscard]] detail::Dims<Index> checked_shape(std::string_view name, int dimensions) const;
-  [[nodiscard]] Attribute converted(const Attribute& like) const;
+  [[nodiscard]] FileAttribute converted(const FileAttribute& like) const;
 };
 
 namespace detail {

@@ -69,6 +69,7 @@ void gmove(To&& to, const From& from) {
   detail::gmove(destination, source);
 }
 
+/// Collective. The same, without waiting for the messages.
 template <class To, class From>
 Exchange gmove_async(To&& to, const From& from) {
   detail::check_lasting<To>();

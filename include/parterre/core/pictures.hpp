@@ -51,6 +51,11 @@ class TimeSeries {
   explicit TimeSeries(std::string path, TimeSeriesOptions options = {})
       : path_(std::move(path)), options_(std::move(options)) {}
 
+  // Move-only, as two copies would overwrite each other's frames.
+  TimeSeries(TimeSeries&&) noexcept = default;
+  TimeSeries& operator=(TimeSeries&&) noexcept = default;
+  ~TimeSeries() = default;
+
   /// Collective. Adds a frame of real arrays that have one shape, of up to three dimensions. Times must increase. The
   /// series is whole after every call.
   void append(double time, const std::vector<SavedArray>& arrays);

@@ -86,7 +86,7 @@ class Reduction {
                   "a location needs an order: make the Reduction from a section or a template");
   }
 
-  /// On the nodes of `whole`, within which all loops lie, and whose order decides what is first and last.
+  /// Not collective. On the nodes of `whole`, within which all loops lie, and whose order decides what is first.
   Reduction(const Iterations<N>& whole, const Op& op)
       : reducing_(op), state_(detail::nodes_of(*domain_of(whole).owner), reducing_.erased(), domain_of(whole).order) {}
 
@@ -94,8 +94,8 @@ class Reduction {
     requires(M == N)
   Reduction(const Template<M>& whole, const Op& op) : Reduction(whole.section(), op) {}
 
-  /// As forall, and what `body` returns joins the result, in the same kernel. With a tuple of operators it returns
-  /// pt::values(...), or one value for all. A replicated index runs on each of its owners, and counts once.
+  /// Not collective. As forall, and what `body` returns joins the result, in the same kernel. With a tuple of operators
+  /// it returns pt::values(...), or one value for all. A replicated index runs on each of its owners, and counts once.
   template <int M, class Body>
   void add(const Iterations<M>& iterations, const Body& body, const LoopOptions& options = {}) {
     static_assert(M == N || !detail::Reducer<Op>::locates,
@@ -111,7 +111,7 @@ class Reduction {
   /// Collective. Waits for the queue, and gives every rank the same value (or tuple) for what was added since the last
   /// call; the identity if that is nothing.
   [[nodiscard]] auto result() { return detail::result_of<N>(state_, reducing_); }
-  /// The same as a Pending, which may outlive this.
+  /// Collective. The same as a Pending, which may outlive this.
   [[nodiscard]] auto result_async() { return detail::pending_result_of<N>(state_, reducing_); }
 
  private:
@@ -130,6 +130,7 @@ auto reduce(const Iterations<N>& iterations, const Op& op, const Body& body, con
   return reduction.result();
 }
 
+/// Collective. The same as a Pending.
 template <int N, class Op, class Body>
 auto reduce_async(const Iterations<N>& iterations, const Op& op, const Body& body, const LoopOptions& options = {}) {
   Reduction<Op, N> reduction(iterations, op);
@@ -137,11 +138,13 @@ auto reduce_async(const Iterations<N>& iterations, const Op& op, const Body& bod
   return reduction.result_async();
 }
 
+/// Collective. Over all indices of a template.
 template <int N, class Op, class Body>
 auto reduce(const Template<N>& grid, const Op& op, const Body& body, const LoopOptions& options = {}) {
   return parterre::reduce(grid.section(), op, body, options);
 }
 
+/// Collective. The same as a Pending.
 template <int N, class Op, class Body>
 auto reduce_async(const Template<N>& grid, const Op& op, const Body& body, const LoopOptions& options = {}) {
   return parterre::reduce_async(grid.section(), op, body, options);
@@ -154,6 +157,7 @@ auto reduce(const Cells& cells, const Op& op, const LoopOptions& options = {}) {
   return detail::reduce_cells<false>(detail::as_section(cells), op, options);
 }
 
+/// Collective. The same as a Pending.
 template <detail::Distributed Cells, class Op>
 auto reduce_async(const Cells& cells, const Op& op, const LoopOptions& options = {}) {
   return detail::reduce_cells<true>(detail::as_section(cells), op, options);

@@ -12,14 +12,14 @@
 namespace parterre {
 
 struct ReflectOptions {
+  /// For the profile. The default is the names of the arrays.
+  std::string name{};
   /// How much of the shadow to use. The default is all of each array's.
   Widths width{};
   /// False fills the faces only, which is all that a star stencil reads.
   bool corners = true;
   /// For this call only. The default is each array's own.
   Boundaries boundary{};
-  /// For the profile. The default is the names of the arrays.
-  std::string name{};
 };
 
 namespace detail {
@@ -62,6 +62,7 @@ Exchange reflect_async(Arrays&& arrays, const ReflectOptions& options = {}) {
                             detail::HaloDirection::to_shadows);
 }
 
+/// Collective. The same, and waits for it.
 template <class Arrays>
 void reflect(Arrays&& arrays, const ReflectOptions& options = {}) {
   parterre::reflect_async(std::forward<Arrays>(arrays), options).wait();
@@ -74,6 +75,7 @@ Exchange reduce_shadow_async(Arrays&& arrays, const ReflectOptions& options = {}
   return detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options, detail::HaloDirection::to_owners);
 }
 
+/// Collective. The same, and waits for it.
 template <class Arrays>
 void reduce_shadow(Arrays&& arrays, const ReflectOptions& options = {}) {
   parterre::reduce_shadow_async(std::forward<Arrays>(arrays), options).wait();

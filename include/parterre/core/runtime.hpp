@@ -39,7 +39,7 @@ struct Placement {
   std::string cpus;
   Backend backend = Backend::host;
   std::string backend_reason;
-  std::string device;
+  std::string device_name;
   /// Among the GPUs that the rank sees; 0 on the host.
   int device_number = 0;
   /// Empty on the host, and where an OpenCL driver does not tell it.
@@ -89,13 +89,13 @@ class Runtime {
   /// until the last call on the runtime and its arrays. Does nothing on the host. Not collective.
   void use_native_queue(void* queue) const;
 
-  /// That of Nodes(runtime).
+  /// That of Nodes(runtime). Collective the first time.
   [[nodiscard]] MPI_Comm communicator() const;
   /// This rank's device and queue, for buffers, block-level launches and source kernels.
   [[nodiscard]] Accelerator accelerator() const;
 
   /// Waits for the work that this rank has queued. Not collective.
-  void synchronize() const;
+  void wait() const;
 
   /// Prints "parterre: rank R: message" and ends the whole job with status 1. Not collective.
   [[noreturn]] void abort(std::string_view message) const;

@@ -110,7 +110,7 @@ class Section : public Iterations<N> {
   [[nodiscard]] Range local_range(int dimension) const {
     const auto& pieces = domain_of(*this).pieces;
     const int d = detail::checked_dimension(dimension, N);
-    detail::check_contiguous(*domain_of(*this).owner, d, "local_range() or owned()");
+    detail::check_contiguous(*domain_of(*this).owner, d, "local_range()");
     return pieces.empty() ? Range{} : pieces.front()[d].first;
   }
 

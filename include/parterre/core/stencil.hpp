@@ -8,7 +8,7 @@ namespace parterre {
 
 /// One step of several kernels, each of which takes all the arguments, and sees the whole result of the one before.
 template <class First, class... Rest>
-detail::Stages<First, Rest...> stages(const First& first, const Rest&... rest) {
+[[nodiscard]] detail::Stages<First, Rest...> stages(const First& first, const Rest&... rest) {
   return {{first, rest...}};
 }
 
@@ -21,8 +21,8 @@ void run_stencil(const Kernel& kernel, const std::tuple<Arrays&...>& arrays, con
   detail::run_stencil(detail::StencilCall<Kernel, std::tuple<Arrays&...>>(kernel, arrays).erased(), options, nullptr);
 }
 
-/// With reductions. After its arrays the kernel takes an `auto` for each operator, and calls its feed(). Waits for the
-/// queue, and gives every rank the results of the last step, as reduce does.
+/// Collective, with reductions. After its arrays the kernel takes an `auto` for each operator, and calls its feed().
+/// Waits for the queue, and gives every rank the results of the last step, as reduce does.
 template <class Kernel, class... Arrays, class... Ops>
 auto run_stencil(const Kernel& kernel, const std::tuple<Arrays&...>& arrays, const std::tuple<Ops...>& ops,
                  const StencilOptions& options = {}) {

@@ -62,7 +62,7 @@ class Template : public detail::Sliceable<Template<N>, std::make_integer_sequenc
 
   /// The indices that this rank owns in one dimension, which must not be cyclic; empty in all of them if it owns
   /// nothing.
-  [[nodiscard]] Range owned(int dimension) const { return this->section().local_range(dimension); }
+  [[nodiscard]] Range local_range(int dimension) const { return this->section().local_range(dimension); }
   /// The number, within nodes(), of the first rank that owns an index. None of these is collective.
   [[nodiscard]] int owner(const Point<N>& index) const { return detail::owner_of(*state_, detail::to_dims(index)); }
   /// How many indices this rank owns in each dimension; all 0 if it owns nothing.

@@ -20,7 +20,7 @@ class View {
  public:
   View() = default;
 
-  /// `acc` ends with 1.
+  /// A view of any memory. `acc` must end with 1; `guard` is internal.
   View(T* data, const Point<N>& gtol, const Point<N>& acc, detail::ViewGuard* guard = nullptr)
       : data_(data), guard_(guard) {
     for (int d = 0; d < N; ++d) {
@@ -170,6 +170,10 @@ class LoadingView {
   [[nodiscard]] PT_KERNEL PT_INLINE T at_offset(Index offset) const {
     return load_unchanging<reuse>(&view_.at_offset(offset));
   }
+
+  [[nodiscard]] PT_KERNEL const T* data() const { return view_.data(); }
+  [[nodiscard]] PT_KERNEL Index gtol(int dimension) const { return view_.gtol(dimension); }
+  [[nodiscard]] PT_KERNEL Index acc(int dimension) const { return view_.acc(dimension); }
 
  private:
   View<const T, N> view_;

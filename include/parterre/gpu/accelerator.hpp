@@ -59,7 +59,7 @@ ErasedSpan allocate(AcceleratorState& accelerator, Index size, Index element_byt
 
 }  // namespace detail
 
-struct MappingOptions {
+struct DataOptions {
   /// Copies to the device on entry, or back on exit. Without it the device's elements start as zero, or are dropped.
   bool copy = true;
   /// Returns at once. The host array must then stay alive and untouched until wait().
@@ -88,7 +88,7 @@ class Accelerator {
 
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] Backend backend() const;
-  [[nodiscard]] DeviceDescription device() const;
+  [[nodiscard]] DeviceDescription description() const;
   [[nodiscard]] const LaunchLimits& launch_limits() const;
   /// The rate of clock_cycles() in this device's kernels, in Hz.
   [[nodiscard]] double cycles_per_second() const;
@@ -112,13 +112,13 @@ class Accelerator {
 
   /// Gives a host array a copy on the device, also on the host back end. The array must not move until exit_data.
   template <detail::LastingHostArray T>
-  void enter_data(T&& array, const MappingOptions& options = {}) const {
+  void enter_data(T&& array, const DataOptions& options = {}) const {
     enter(detail::host_span(array), options);
   }
 
   /// Ends the mapping of a whole array.
   template <detail::LastingHostArray T>
-  void exit_data(T&& array, const MappingOptions& options = {}) const {
+  void exit_data(T&& array, const DataOptions& options = {}) const {
     exit(detail::host_span(array), options);
   }
 
@@ -144,8 +144,8 @@ class Accelerator {
   }
 
  private:
-  void enter(const detail::HostSpan& array, const MappingOptions& options) const;
-  void exit(const detail::HostSpan& array, const MappingOptions& options) const;
+  void enter(const detail::HostSpan& array, const DataOptions& options) const;
+  void exit(const detail::HostSpan& array, const DataOptions& options) const;
   void update_part(const detail::HostSpan& array, Toward direction, const CopyOptions& options) const;
   [[nodiscard]] bool holds(const detail::HostSpan& array) const;
   [[nodiscard]] detail::ErasedSpan copy_of(const detail::HostSpan& array) const;

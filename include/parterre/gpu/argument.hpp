@@ -98,25 +98,25 @@ ArgumentData describe_scalar(const T& value) {
 /// A number, as it is now.
 template <class T>
   requires detail::is_number<T>
-Argument input(std::string name, T value) {
+[[nodiscard]] Argument input(std::string name, T value) {
   return Argument({std::move(name), false, [value] { return detail::describe_scalar(value); }});
 }
 
 /// A number, as it is at each launch.
 template <class T>
-Argument input(std::string name, std::reference_wrapper<T> variable) {
+[[nodiscard]] Argument input(std::string name, std::reference_wrapper<T> variable) {
   return Argument({std::move(name), false, [variable] { return detail::describe_scalar(variable.get()); }});
 }
 
 /// A buffer, or a mapped host array, that the kernel only reads.
 template <detail::Memory T>
-Argument input(std::string name, T&& memory) {
+[[nodiscard]] Argument input(std::string name, T&& memory) {
   return detail::memory_argument(std::move(name), false, std::forward<T>(memory));
 }
 
 /// A buffer, or a mapped host array, that the kernel may read and write.
 template <detail::Memory T>
-Argument output(std::string name, T&& memory) {
+[[nodiscard]] Argument output(std::string name, T&& memory) {
   static_assert(!std::is_const_v<detail::ElementOf<T>>, "an output cannot be const");
   return detail::memory_argument(std::move(name), true, std::forward<T>(memory));
 }

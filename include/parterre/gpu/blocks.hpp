@@ -46,20 +46,26 @@ class BlockThread {
   PT_KERNEL explicit BlockThread(const detail::ThreadPlace& place) : place_(place) {}
 
   /// Within the block.
-  [[nodiscard]] PT_KERNEL PT_INLINE Dim3 thread() const { return place_.id.thread; }
+  [[nodiscard]] PT_KERNEL PT_INLINE Dim3 thread_index() const { return place_.id.thread_index; }
   /// Within the grid.
-  [[nodiscard]] PT_KERNEL PT_INLINE Dim3 block() const { return place_.id.block; }
+  [[nodiscard]] PT_KERNEL PT_INLINE Dim3 block_index() const { return place_.id.block_index; }
   [[nodiscard]] PT_KERNEL PT_INLINE Dim3 block_size() const { return place_.shape.block; }
   [[nodiscard]] PT_KERNEL PT_INLINE Dim3 grid_size() const { return place_.shape.grid; }
 
   // Among all threads of the launch.
-  [[nodiscard]] PT_KERNEL PT_INLINE Index x() const { return Index{block().x} * block_size().x + thread().x; }
-  [[nodiscard]] PT_KERNEL PT_INLINE Index y() const { return Index{block().y} * block_size().y + thread().y; }
-  [[nodiscard]] PT_KERNEL PT_INLINE Index z() const { return Index{block().z} * block_size().z + thread().z; }
+  [[nodiscard]] PT_KERNEL PT_INLINE Index x() const {
+    return Index{block_index().x} * block_size().x + thread_index().x;
+  }
+  [[nodiscard]] PT_KERNEL PT_INLINE Index y() const {
+    return Index{block_index().y} * block_size().y + thread_index().y;
+  }
+  [[nodiscard]] PT_KERNEL PT_INLINE Index z() const {
+    return Index{block_index().z} * block_size().z + thread_index().z;
+  }
 
   /// Within the block, x fastest. A warp is a run of warp_size() such numbers.
   [[nodiscard]] PT_KERNEL PT_INLINE unsigned number() const {
-    return (thread().z * block_size().y + thread().y) * block_size().x + thread().x;
+    return (thread_index().z * block_size().y + thread_index().y) * block_size().x + thread_index().x;
   }
   /// 32 or 64; 32 on the host.
   [[nodiscard]] PT_KERNEL PT_INLINE unsigned warp_size() const { return place_.warp_size; }

@@ -17,9 +17,6 @@ enum class Framework : std::uint8_t { cuda, hip, opencl, cpp, fortran };
 
 std::string_view to_string(Framework framework);
 
-/// The inverse of to_string, in any letter case. Throws on any other text.
-Framework parse_framework(std::string_view text);
-
 struct FrameworkChoice {
   FrameworkChoice(Framework chosen, std::string compile_command = {})
       : framework(chosen), command(std::move(compile_command)) {}

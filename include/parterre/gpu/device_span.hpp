@@ -26,7 +26,8 @@ void* address_of(const ErasedSpan& span);
 
 }  // namespace detail
 
-/// Consecutive elements of device memory, which it keeps alive. Copies refer to the same elements.
+/// Consecutive elements of device memory, which it keeps alive. Copies refer to the same elements, and as in
+/// std::span, const does not protect them.
 template <class T>
 class DeviceSpan {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>,

@@ -88,7 +88,7 @@ struct DeviceDescription {
 };
 
 /// The devices of every back end in this build, the host last. Needs no MPI.
-std::vector<DeviceDescription> list_devices();
+[[nodiscard]] std::vector<DeviceDescription> list_devices();
 
 /// What Backend::automatic stands for in this process.
 Backend default_backend();

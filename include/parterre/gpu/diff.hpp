@@ -42,11 +42,12 @@ std::string to_string(const Diff& diff);
 
 /// The kernels may belong to different accelerators; host arrays must be mapped on that of the first. Each runs twice,
 /// and its second run is timed.
-Diff diff(const Kernel& first, const Kernel& second, const Arguments& arguments, const LaunchOptions& options = {});
+[[nodiscard]] Diff diff(const Kernel& first, const Kernel& second, const Arguments& arguments,
+                        const LaunchOptions& options = {});
 
 /// `arguments` lists what the callables change, with output() for what is to be compared. Each runs once. Of a host
 /// array that is mapped on `accelerator`, the device's copy is compared.
-Diff diff(const Accelerator& accelerator, const std::function<void()>& first, const std::function<void()>& second,
-          const Arguments& arguments);
+[[nodiscard]] Diff diff(const Accelerator& accelerator, const std::function<void()>& first,
+                        const std::function<void()>& second, const Arguments& arguments);
 
 }  // namespace parterre

@@ -27,8 +27,10 @@ struct KernelOptions {
 class Kernel {
  public:
   /// Both use the first framework that has a section and a device, and throw if there is none.
-  static Kernel from_file(const Accelerator& accelerator, const std::string& path, const KernelOptions& options = {});
-  static Kernel from_text(const Accelerator& accelerator, std::string_view text, const KernelOptions& options = {});
+  [[nodiscard]] static Kernel from_file(const Accelerator& accelerator, const std::string& path,
+                                        const KernelOptions& options = {});
+  [[nodiscard]] static Kernel from_text(const Accelerator& accelerator, std::string_view text,
+                                        const KernelOptions& options = {});
 
   // A kernel is never left empty: moving one copies it.
   Kernel(const Kernel&) = default;

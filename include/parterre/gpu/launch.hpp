@@ -15,7 +15,7 @@ struct Dim3 {
   bool operator==(const Dim3&) const = default;
 };
 
-/// What a device accepts. The defaults hold for every NVIDIA GPU.
+/// What a device accepts. The defaults hold for every NVIDIA GPU, but `resident_threads` is an H100's.
 struct LaunchLimits {
   unsigned max_block_size = 1024;
   Dim3 max_block{1024, 1024, 64};
@@ -40,8 +40,8 @@ struct LaunchShape {
 
 /// A thread's place in a launch: blockIdx and threadIdx.
 struct ThreadId {
-  Dim3 block;
-  Dim3 thread;
+  Dim3 block_index;
+  Dim3 thread_index;
 };
 
 /// Which iterations a thread gets when it has several.
@@ -51,7 +51,7 @@ enum class Schedule : std::uint8_t {
   cyclic,     ///< Ones that lie a block apart.
 };
 
-enum class Mapping : std::uint8_t {
+enum class ThreadMapping : std::uint8_t {
   automatic,  ///< Mapped, unless that would leave most threads idle.
   flat,       ///< As FlatThreads.
   mapped,     ///< As MappedThreads.
@@ -59,16 +59,16 @@ enum class Mapping : std::uint8_t {
 
 /// How a loop is laid onto GPU threads. No option changes which iterations run.
 struct LoopOptions {
+  /// For the profile and the checking mode. The default is the names of the arrays that the body captures.
+  std::string name{};
   /// Threads per block, rounded up to whole warps; 0 chooses.
   int block_size = 0;
   /// 0 chooses.
   int iterations_per_thread = 0;
   Schedule schedule = Schedule::automatic;
-  Mapping mapping = Mapping::automatic;
+  ThreadMapping mapping = ThreadMapping::automatic;
   /// Makes running on a CPU an error.
   bool require_gpu = false;
-  /// For the profile and the checking mode. The default is the names of the arrays that the body captures.
-  std::string name{};
 };
 
 /// One to three sizes, x first.

@@ -107,10 +107,10 @@ struct LastMax {};
 /// Their result.
 template <class T, int N>
 struct Located {
-  T value;
-  Point<N> index;
+  T value{};
+  Point<N> index = Point<N>::filled(0);
   /// False if there were no values; `value` is then the identity of Min or Max.
-  bool found;
+  bool found = false;
 };
 
 namespace detail {

@@ -53,7 +53,7 @@ struct LoopAxis {
 /// Both mappings number their blocks linearly, spilling from grid.x into grid.y, so no loop shape meets the grid's
 /// narrow y and z limits.
 PT_KERNEL PT_INLINE Index linear_block(const LaunchShape& shape, const ThreadId& id) {
-  return Index{id.block.y} * shape.grid.x + id.block.x;
+  return Index{id.block_index.y} * shape.grid.x + id.block_index.x;
 }
 
 struct FlatPlan {
@@ -107,7 +107,8 @@ PT_KERNEL PT_INLINE Index flat_index(const FlatPlan& plan, int d, std::uint64_t 
 
 template <int N, class Visit>
 PT_KERNEL PT_INLINE void visit_flat(const FlatPlan& plan, const ThreadId& id, Visit& visit) {
-  Index k = linear_block(plan.shape, id) * plan.shape.block.x * plan.per_thread + Index{id.thread.x} * plan.lane_stride;
+  Index k =
+      linear_block(plan.shape, id) * plan.shape.block.x * plan.per_thread + Index{id.thread_index.x} * plan.lane_stride;
   PT_NO_UNROLL
   for (int left = plan.per_thread; left > 0 && k < plan.iterations; --left, k += plan.walk_stride) {
     Index index[N];
@@ -130,7 +131,7 @@ inline constexpr int dense_unroll = 4;
 template <int N, bool Dense, int Unroll, class Visit>
 PT_KERNEL PT_INLINE void visit_mapped(const MappedPlan& plan, const ThreadId& id, Visit& visit) {
   constexpr auto dimensions = std::make_integer_sequence<int, N>{};
-  std::uint32_t tile = id.block.y * plan.shape.grid.x + id.block.x;
+  std::uint32_t tile = id.block_index.y * plan.shape.grid.x + id.block_index.x;
   bool inside = tile < plan.tiles;
 
   Index index[N];
@@ -138,7 +139,7 @@ PT_KERNEL PT_INLINE void visit_mapped(const MappedPlan& plan, const ThreadId& id
   for (int d = N - 1; d > 0; --d) {
     const std::uint32_t outer = plan.tiles_along[d].quotient(tile);
     const Index k = Index{tile - outer * plan.tiles_along[d].divisor} * along(plan.shape.block, d, N, 1) +
-                    along(id.thread, d, N, 0) - (d == N - 1 ? plan.idle_lead : 0);
+                    along(id.thread_index, d, N, 0) - (d == N - 1 ? plan.idle_lead : 0);
     inside = inside && static_cast<std::uint64_t>(k) < static_cast<std::uint64_t>(plan.axes[d].count);
     index[d] = plan.axes[d].begin + (Dense ? k : k * plan.axes[d].step);
     tile = outer;
@@ -147,7 +148,7 @@ PT_KERNEL PT_INLINE void visit_mapped(const MappedPlan& plan, const ThreadId& id
 
   const LoopAxis& walk = plan.axes[0];
   const Index stride = Dense && N > 1 ? 1 : plan.walk_stride;
-  Index k = tile * plan.walk_tile + Index{along(id.thread, 0, N, 0)} * plan.lane_stride;
+  Index k = tile * plan.walk_tile + Index{along(id.thread_index, 0, N, 0)} * plan.lane_stride;
   int left = plan.per_thread;
   if constexpr (N == 1) {
     k -= plan.idle_lead;

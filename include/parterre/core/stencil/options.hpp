@@ -35,6 +35,8 @@ struct AnySection {
 
 /// The same on every rank. Those from `fuse` on never change a result.
 struct StencilOptions {
+  /// For the profile. The default is the names of the arrays.
+  std::string name{};
   Index steps = 1;
   Border border = Border::boundary;
   /// Cuts every assignment to these indices, such as `grid.section({1, 9}, pt::all)`.
@@ -51,14 +53,12 @@ struct StencilOptions {
   bool overlap = true;
   /// Uses the slow reference interpreter, on a whole copy of every array on every rank.
   bool reference = false;
-  /// For the profile. The default is the names of the arrays.
-  std::string name{};
 };
 
 /// How run_stencil runs a kernel.
 struct StencilPlan {
-  /// Steps per pass over memory and per exchange.
-  int depth = 1;
+  /// The depth: steps per pass over memory and per exchange.
+  int fuse = 1;
   /// Such as `depth 2: limited by the shadow of array "u"; ...`.
   std::string reason;
   /// As the option; empty at depth 1.

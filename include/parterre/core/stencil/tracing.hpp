@@ -49,6 +49,7 @@ inline constexpr bool is_array_argument<ArrayArgument<T, N, Access>> = true;
 template <class Returned>
 inline constexpr bool is_permutation = false;
 template <template <class...> class Tuple, class... Arguments>
+// NOLINTNEXTLINE(misc-redundant-expression): arguments may have one type
 inline constexpr bool is_permutation<Tuple<Arguments...>> = (is_array_argument<Arguments> && ...);
 
 template <class Signature, class Kernel>
