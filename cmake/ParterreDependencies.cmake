@@ -10,8 +10,9 @@ if(NOT TARGET Parterre::mpi)
   list(FILTER parterre_mpi_libraries EXCLUDE REGEX "/lib(mpi_cxx|mpicxx|mpichcxx)[.]")
   add_library(Parterre::mpi INTERFACE IMPORTED)
   foreach(parterre_property INCLUDE_DIRECTORIES COMPILE_OPTIONS LINK_OPTIONS)
-    set_property(TARGET Parterre::mpi PROPERTY INTERFACE_${parterre_property}
-                 "$<TARGET_PROPERTY:MPI::MPI_CXX,INTERFACE_${parterre_property}>")
+    # Copied now, as a project that fetches Parterre does not see MPI::MPI_CXX.
+    get_property(parterre_value TARGET MPI::MPI_CXX PROPERTY INTERFACE_${parterre_property})
+    set_property(TARGET Parterre::mpi PROPERTY INTERFACE_${parterre_property} "${parterre_value}")
   endforeach()
   set_target_properties(Parterre::mpi PROPERTIES
     INTERFACE_LINK_LIBRARIES "${parterre_mpi_libraries}"

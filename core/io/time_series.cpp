@@ -59,13 +59,13 @@ std::string attribute_item(const NamedSection& array, const std::string& extents
            "; convert it to an array of double");
   }
   const char* const integer = number.bytes == 1 ? "Char" : "Int";
-  return concat(R"(<FileAttribute Name=")", xml_text(array.name), R"(" AttributeType="Scalar" Center="Node">)",
+  return concat(R"(<Attribute Name=")", xml_text(array.name), R"(" AttributeType="Scalar" Center="Node">)",
                 R"(<DataItem Dimensions=")", extents, R"(" NumberType=")",
                 number.kind == 'u' || number.kind == 'b' ? "U" : "", number.kind == 'f' ? "Float" : integer,
                 R"(" Precision=")", number.bytes, R"(" Format="Binary" Endian=")",
                 number.is_big_endian ? "Big" : "Little", R"(" Seek=")",
                 npy_header(number_in(array.cells), shape_of(array.cells)).size(), "\">./",
-                xml_text(file.substr(file.rfind('/') + 1)), "</DataItem></FileAttribute>");
+                xml_text(file.substr(file.rfind('/') + 1)), "</DataItem></Attribute>");
 }
 
 void check_frame(const std::vector<NamedSection>& arrays) {

@@ -122,7 +122,7 @@ TEST_P(InFramework, NamesMistakesInArguments) {
   EXPECT_ERROR(kernel.launch({input("SCALE", 1)}), "called \"SCALE\"");
   EXPECT_ERROR(kernel.launch({input("a b", 1)}), "\"a b\" cannot name");
   EXPECT_ERROR(kernel.launch(Accelerator({.backend = Backend::host}).queue(), {}), "another accelerator");
-  if (!device_->device().is_gpu) {
+  if (!device_->description().is_gpu) {
     EXPECT_ERROR(kernel.launch({}, {.require_gpu = true}), "require_gpu");
   }
 }
