@@ -11,7 +11,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_library(parterre_app STATIC common/app.cpp common/command_line.cpp common/progress.cpp common/report.cpp)
 target_include_directories(parterre_app PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(parterre_app PUBLIC Parterre::parterre PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_options(parterre_app PRIVATE -O1)
+target_compile_options(parterre_app PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 parterre_warnings(parterre_app)
 
 add_custom_target(apps)
