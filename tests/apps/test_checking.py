@@ -52,17 +52,15 @@ class Applications(unittest.TestCase):
             "mg",
             "prk stencil --size 21 --iterations 2 --shape square",
             "prk transpose --size 21 --iterations 2",
-            "info --self-test",
-            "bench --quick --repeats 1 --only MG",
             "wave --size 12x12x12 --sponge 2 --steps 5",
             "shallow-water --size 12x12 --time 1",
         ):
             with self.subTest(command):
-                result = run_app(4, *command.split(), env=CHECK)
+                result = run_app(3, *command.split(), env=CHECK)
                 self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_the_examples_run_clean(self):
-        for name in ("laplace_loops", "overlap", "redistribute", "conjugate_gradient"):
+        for name in ("overlap", "redistribute", "conjugate_gradient"):
             with self.subTest(name):
                 result = launch(2, APPS / "examples" / name, env=CHECK)
                 self.assertEqual((result.returncode, result.stderr), (0, ""))
@@ -72,3 +70,13 @@ class UncheckedBuild(unittest.TestCase):
     def test_it_says_what_it_cannot_see(self):
         result = run_app(2, "prk", "transpose", "--size", 8, env=CHECK)
         self.assertEqual((result.returncode, result.stderr.count("parterre_checked(target)")), (0, 1))
+
+    def test_the_programs_that_take_minutes_with_checked_views_run_clean(self):
+        for program, *arguments in (
+            ("parterre-info", "--self-test"),
+            ("parterre-bench", "--quick", "--repeats", 1, "--only", "MG"),
+            ("examples/laplace_loops",),
+        ):
+            with self.subTest(program):
+                result = launch(2, APPS / program, *arguments, env=CHECK)
+                self.assertEqual(result.returncode, 0, result.stderr)

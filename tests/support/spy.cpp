@@ -22,11 +22,17 @@ Spy& spy() {
 
 using support::spy;
 
-void* operator new(std::size_t bytes) {
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   void* const block = std::malloc(std::max<std::size_t>(bytes, 1));
-  if (block == nullptr) throw std::bad_alloc();
+  if (block == nullptr) return nullptr;
   ++spy().heap_allocations;
   ++spy().live_heap_blocks;
+  return block;
+}
+
+void* operator new(std::size_t bytes) {
+  void* const block = operator new(bytes, std::nothrow);
+  if (block == nullptr) throw std::bad_alloc();
   return block;
 }
 
