@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 
 
-def launch(ranks: int, folder: Path, command: str, *variables: str) -> str:
-    """Gives the output. Each rank gets one thread, as the baselines have no more."""
+def launch(ranks: int | None, folder: Path, command: str, *variables: str) -> str:
+    """Gives the output. Each rank gets one thread, as the baselines have no more. None needs no launcher."""
     program, *arguments = command.split()
-    launcher = shlex.split(os.environ.get("PARTERRE_LAUNCHER", "mpirun -n"))
-    line = [*launcher, str(ranks), "env", "OMP_NUM_THREADS=1", *variables, str(folder / program), *arguments]
+    launcher = [*shlex.split(os.environ.get("PARTERRE_LAUNCHER", "mpirun -n")), str(ranks)] if ranks else []
+    line = [*launcher, "env", "OMP_NUM_THREADS=1", *variables, str(folder / program), *arguments]
     result = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         sys.exit(f"{command} failed:\n{result.stderr}")

@@ -17,8 +17,8 @@ class Machine:
     bytes_per_second: float
 
 
-def efficiency(machine: Machine, side: int, depth: int, cuts: int, faces: int = 2) -> float:
-    """For a cube per rank with `faces` neighbours in each of `cuts` dimensions, and no overlap."""
+def efficiency(machine: Machine, side: int, depth: int, cuts: int, faces: int = 2, overlap: bool = False) -> float:
+    """For a cube per rank with `faces` neighbours in each of `cuts` dimensions."""
 
     def cells(margin: int) -> int:
         return math.prod([side + faces * margin] * cuts + [side] * (3 - cuts))
@@ -26,7 +26,8 @@ def efficiency(machine: Machine, side: int, depth: int, cuts: int, faces: int = 
     messages = cuts * faces if depth == 1 else (1 + faces) ** cuts - 1
     computing = sum(cells(margin) for margin in range(depth)) / machine.cells_per_second
     exchanging = machine.latency * math.ceil(messages / 2) + 8 * (cells(depth) - cells(0)) / machine.bytes_per_second
-    return depth * cells(0) / machine.cells_per_second / (computing + exchanging)
+    seconds = max(computing, exchanging) if overlap else computing + exchanging
+    return depth * cells(0) / machine.cells_per_second / seconds
 
 
 def main() -> None:
@@ -48,7 +49,8 @@ def main() -> None:
         for side in (options.side, max(options.whole // per_side, 1)):
             for rate, depth in ((options.unfused, 1), (options.fused, options.depth)):
                 machine = Machine(1e9 * rate, 1e-6 * options.latency, 1e9 * options.bandwidth)
-                row.append(f"{efficiency(machine, side, depth, 3, min(per_side - 1, 2)):.2f}")
+                low, high = (efficiency(machine, side, depth, 3, min(per_side - 1, 2), each) for each in (False, True))
+                row.append(f"{low:.2f} to {high:.2f}")
         print("|", " | ".join(row), "|")
 
 

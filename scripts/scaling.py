@@ -5,7 +5,9 @@ from __future__ import annotations
 import argparse
 import importlib
 import json
+import os
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,11 +28,26 @@ class Runner:
     def report(self, ranks: int, command: str) -> Any:
         return json.loads(launch(ranks, self.folder, f"{command} --json"))
 
+    def heat(self, ranks: int, rows: int, side: int, depth: int) -> str:
+        steps = 4 * max(round(self.work * ranks / (rows * side * side) / 4), 2)
+        return f"parterre-heat --size {rows}x{side}x{side} --nodes {ranks} --fuse {depth} --steps {steps}"
+
     def rate(self, ranks: int, rows: int, side: int, depth: int) -> float:
         """In Gcell/s, on slabs."""
-        steps = 4 * max(round(self.work * ranks / (rows * side * side) / 4), 2)
-        command = f"parterre-heat --size {rows}x{side}x{side} --nodes {ranks} --fuse {depth} --steps {steps}"
+        command = self.heat(ranks, rows, side, depth)
         return statistics.median(float(self.report(ranks, command)["gcells_per_second"]) for _ in range(self.repeats))
+
+    def rate_alone(self, copies: int, side: int, depth: int) -> float:
+        """Of the slowest of some jobs of one rank that run side by side, and so share this machine as ranks would."""
+        command = f"{self.heat(1, side, side, depth)} --json"
+        with ThreadPoolExecutor(copies) as pool:
+            rounds = [
+                list(pool.map(launch, [None] * copies, [self.folder] * copies, [command] * copies))
+                for _ in range(self.repeats)
+            ]
+        return statistics.median(
+            min(float(json.loads(text)["gcells_per_second"]) for text in texts) for texts in rounds
+        )
 
 
 def measure_scaling(runner: Runner, rank_counts: list[int], side: int) -> dict[str, list[float]]:
@@ -48,15 +65,17 @@ def measure_scaling(runner: Runner, rank_counts: list[int], side: int) -> dict[s
     return curves
 
 
-def check_model(runner: Runner, ranks: int, sides: list[int]) -> None:
-    """On a CPU the sides should fit the cache, as ranks that share a memory bus slow each other."""
+def check_model(runner: Runner, ranks: int, sides: list[int], on_gpu: bool) -> None:
     info = runner.report(ranks, "parterre-info --self-test")
     link = next(row for row in info["transports"] if row["transport"] == info["transport"])
     latency, bandwidth = link["latency_microseconds"], link["bandwidth_gigabytes_per_second"]
     print(f"weak efficiency on {ranks} ranks, with a latency of {latency} us and {bandwidth} GB/s")
     for side in sides:
         for depth in DEPTHS:
-            alone = runner.rate(1, side, side, depth)
+            if on_gpu:
+                alone = runner.rate(1, side, side, depth)
+            else:
+                alone = runner.rate_alone(min(ranks, len(os.sched_getaffinity(0))), side, depth)
             measured = runner.rate(ranks, ranks * side, side, depth) / ranks / alone
             machine = Machine(1e9 * alone, 1e-6 * latency, 1e9 * bandwidth)
             predicted = efficiency(machine, side, depth, 1, min(ranks - 1, 2))
@@ -117,7 +136,7 @@ def main() -> None:
         print(f"  {row['name']:38}skipped: not enough memory")
     curves = measure_scaling(runner, options.ranks, 32 if options.quick else 768 if on_gpu else 384)
     if most > 1:
-        check_model(runner, most, [16] if options.quick else [128, 256, 512] if on_gpu else [16, 32, 64])
+        check_model(runner, most, [16] if options.quick else [128, 256, 512] if on_gpu else [16, 32, 64, 128], on_gpu)
     if options.plots:
         draw(options.plots, report, options.ranks, curves)
 

@@ -9,11 +9,13 @@ target_compile_options(heat_mpi PRIVATE -O3 -march=native)
 target_link_libraries(heat_mpi PRIVATE Parterre::mpi)
 add_dependencies(yardsticks heat_mpi)
 
-# These hold both sides of their comparisons, and call what is not public.
-add_executable(global_view EXCLUDE_FROM_ALL)
-parterre_device_sources(global_view global_view.cpp)
+# These check themselves, and may call what is not public.
+foreach(name global_view huge_array)
+  add_executable(${name} EXCLUDE_FROM_ALL)
+  parterre_device_sources(${name} ${name}.cpp)
+endforeach()
 add_executable(stencil_calls EXCLUDE_FROM_ALL stencil_calls.cpp)
-foreach(name global_view stencil_calls)
+foreach(name global_view huge_array stencil_calls)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
   if(PARTERRE_GPU_VENDOR STREQUAL "hip" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
     target_include_directories(${name} SYSTEM PRIVATE "${PROJECT_SOURCE_DIR}/tests/support/clang15")
