@@ -17,7 +17,7 @@ struct Pattern {
   Index steps;
 
   template <class Value>
-  PT_KERNEL auto operator()(Value i, Value j, Value k) const {
+  constexpr auto operator()(Value i, Value j, Value k) const {
     return ((i + rows - steps) % rows * 7 + (j + side - steps) % side * 3 + (k + side - steps) % side) % 251;
   }
 };
