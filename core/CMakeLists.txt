@@ -10,7 +10,7 @@ parterre_layer(core
   profile/profile.cpp profile/scope.cpp profile/summary.cpp
   stencil/arithmetic.cpp stencil/cell_writer.cpp stencil/checks.cpp stencil/device_runner.cpp stencil/fusion.cpp
   stencil/graph.cpp stencil/halos.cpp stencil/host_runner.cpp stencil/host_sweeper.cpp stencil/kernel_text.cpp
-  stencil/pass_shape.cpp stencil/pass_source.cpp stencil/pipeline.cpp stencil/plan.cpp stencil/probes.cpp
+  stencil/pass_launch.cpp stencil/pass_shape.cpp stencil/pass_source.cpp stencil/pipeline.cpp stencil/plan.cpp stencil/probes.cpp
   stencil/program.cpp stencil/reference.cpp stencil/run.cpp stencil/step_source.cpp)
 target_link_libraries(parterre_core PUBLIC parterre_comm)
 target_compile_definitions(parterre_core

@@ -50,6 +50,7 @@ std::uint64_t fingerprint(const ErasedSection& section);
 
 /// For the profile: in alphabetical order, so that a swap changes nothing. An unnamed array shows its extents.
 std::string names_of(std::span<const ArrayState* const> arrays);
+inline std::string names_of(const ArrayState& array) { return names_of(std::array{&array}); }
 
 /// Lays an array out in the user's memory. Not collective, and may throw on some ranks only.
 void place_in(ArrayState& array, const ErasedMemory& memory);

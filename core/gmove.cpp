@@ -83,10 +83,8 @@ Exchange start_cached(const ErasedSection& to, const ErasedSection& from, const 
   }
   to.array->context().communicator.check_open();
   group.announce([&] { return concat(call, " to ", identify(to), " from ", identify(from)); });
-  const ProfileScope scope(group.context(), call, [&] {
-    return concat(names_of(std::array{&std::as_const(*from.array)}), " to ",
-                  names_of(std::array{&std::as_const(*to.array)}));
-  });
+  const ProfileScope scope(group.context(), call,
+                           [&] { return concat(names_of(*from.array), " to ", names_of(*to.array)); });
   const int count = blocks ? round_count(group, to, from) : 1;
   auto key =
       fingerprint_of(fingerprint(to), fingerprint(from), to.array == from.array ? 1 : 0, reverses ? 1 : 0, count);
@@ -134,8 +132,9 @@ Exchange start_any(const MoveOperand& to, const MoveOperand& from, bool waits) {
   if (values == nullptr) {
     const auto& destination = std::get<ErasedSection>(to);
     const auto start = [&] { return start_cached(destination, source, "gmove", false, waits); };
+    if (waits) return start();
     const Checker* const checker = group_of_both(destination, source, "gmove").context().checker.get();
-    return checker != nullptr && !waits ? checker->start_move(destination, source, start) : start();
+    return checker != nullptr ? checker->start_move(destination, source, start) : start();
   }
   source.array->group().check_member("gmove to a host container");
   source.array->group().agree(

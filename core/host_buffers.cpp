@@ -54,7 +54,7 @@ Dims<Index> host_shape(Index size, const ErasedSection& other, bool is_destinati
 void assign_section(const ErasedSection& section, const void* values, std::size_t count) {
   const ArrayState& array = *section.array;
   array.group().announce([&] { return "assign to " + identify(section); });
-  const ProfileScope scope(array.context(), "assign", [&] { return names_of(std::array{&array}); });
+  const ProfileScope scope(array.context(), "assign", [&] { return names_of(array); });
   // A common slip is to fill the values on one rank only, so the ranks compare notes before any cell changes.
   array.group().agree("arguments to assign", [&] {
     if (static_cast<Index>(count) != cell_count(section.box)) {
@@ -94,8 +94,7 @@ Exchange start_gather(const ErasedSection& section, const HostSpan& values) {
 void gather_section(const ErasedSection& section, void* values, std::size_t count) {
   const Index element_bytes = section.array->element.bytes;
   auto* next = static_cast<std::byte*>(values);
-  const ProfileScope scope(section.array->context(), "to_vector",
-                           [&] { return names_of(std::array{&std::as_const(*section.array)}); });
+  const ProfileScope scope(section.array->context(), "to_vector", [&] { return names_of(*section.array); });
   or_abort([&] { section.array->context().queue->finish(); });
   for_each_chunk(section.box, cells_per_chunk(*section.array), [&](const Box& chunk) {
     const Index size = cell_count(section.box) == 1 ? static_cast<Index>(count) : cell_count(chunk);
@@ -110,7 +109,7 @@ void get_cell(const ErasedSection& cell, void* value) {
   Group& group = array.group();
   group.check_member("get");
   group.announce([&] { return "get of " + identify(cell); });
-  const ProfileScope scope(array.context(), "get", [&] { return names_of(std::array{&array}); });
+  const ProfileScope scope(array.context(), "get", [&] { return names_of(array); });
   Dims<Index> index;
   for (const Range& range : cell.box) index.push_back(range.begin);
   const int owner = array.distribution().owner(index);

@@ -137,8 +137,7 @@ void ReductionState::add_cells(const ArrayState& array, const ErasedCells& how, 
   if (!how.builtin) check_runs_lambda(device, how.strided.kernels.flat);
   const CellKernels* const kernels =
       how.builtin && !device.is_host() ? &agreed_kernels(group, device, *how.builtin) : nullptr;
-  const ProfileScope scope(context, "reduce",
-                           [&] { return options.name.empty() ? names_of(std::array{&array}) : options.name; });
+  const ProfileScope scope(context, "reduce", [&] { return options.name.empty() ? names_of(array) : options.name; });
   profile_row_ = scope.row();
   if (!array.distribution().has_first_copy(group.node())) return;
   or_abort([&] {

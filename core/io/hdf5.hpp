@@ -1,5 +1,5 @@
-// What the HDF5 library does for Parterre: it lays out and lists files, and unpacks chunks. Contiguous numbers pass
-// through MPI-IO, as in the other formats. Nothing here is collective, and failures throw their cause.
+// What the HDF5 library does for Parterre: it lays out and lists files, and unpacks chunks. Contiguous numbers are
+// read and written as in the other formats. Nothing here is collective, and failures throw their cause.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace parterre::detail {
 /// Creates a file with room for the datasets, and sets their offsets.
 void lay_out_hdf5(const std::string& path, std::span<Dataset> datasets, std::span<const FileAttribute> attributes);
 
-/// The datasets of all groups, and the attributes of the root that an FileAttribute can hold.
+/// The datasets of all groups, and the attributes of the root that a FileAttribute can hold.
 FileContents list_hdf5(const std::string& path);
 
 /// Reads a box of a dataset in row-major order, in the file's own number type.

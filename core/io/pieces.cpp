@@ -21,6 +21,9 @@ struct FileRound {
   FilePiece own;
 };
 
+/// A piece has room for its cells as doubles too.
+Index room_per_cell(const ArrayState& array) { return std::max<Index>(array.element.bytes, sizeof(double)); }
+
 /// On at most `nodes` nodes. A dimension is cut only once those before it are cut into single chunks.
 Distribution deal_chunks(const Dims<Index>& extents, const Dims<Index>& chunk, Index nodes) {
   Dims<Index> parts;
@@ -55,8 +58,7 @@ void for_each_round(Group& group, const ErasedSection& section, const PieceOptio
   }
 
   const Index nodes = options.is_serial ? 1 : group.members().size();
-  const Index cell_bytes = std::max<Index>(section.array->element.bytes, sizeof(double));
-  const Index chunks_per_piece = std::max<Index>(bytes_per_piece / cell_bytes / product(chunk), 1);
+  const Index chunks_per_piece = std::max<Index>(bytes_per_piece / room_per_cell(*section.array) / product(chunk), 1);
   for_each_chunk(box_from_zero(chunks), nodes * chunks_per_piece, [&](Box cells) {
     ErasedSection part{section.array, section.box, dropped};
     for (int k = 0; k < cells.size(); ++k) {
@@ -80,8 +82,7 @@ ErasedSection scratch_for(Group& group, const FileRound& round) {
 
 FilePiece piece_in(Buffer& on_host, const FileRound& round) {
   const ArrayState& array = *round.part.array;
-  const Index cell_bytes = std::max<Index>(array.element.bytes, sizeof(double));
-  on_host.reserve(*array.context().device, cell_count(round.own.cells) * cell_bytes, MemoryKind::pinned);
+  on_host.reserve(*array.context().device, cell_count(round.own.cells) * room_per_cell(array), MemoryKind::pinned);
   return {round.own.cells, round.own.first, on_host.address()};
 }
 

@@ -2,6 +2,7 @@
 #include <parterre/message.hpp>
 
 #include "core/array_state.hpp"
+#include "core/stencil/pass_launch.hpp"
 #include "core/stencil/pass_source.hpp"
 #include "core/stencil/runner.hpp"
 #include "core/stencil/step_source.hpp"

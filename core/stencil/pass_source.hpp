@@ -18,9 +18,4 @@ struct PassPlan {
 
 GeneratedStencil generate_pass(const PassPlan& plan, Framework framework);
 
-/// Sets the words for a launch over non-empty `cells`, whose rows start on a multiple of the layout's vector, and gives
-/// the number of blocks.
-Index plan_pass_launch(const PassPlan& plan, const Box& cells, const LaunchLimits& limits,
-                       std::vector<std::uint64_t>& words);
-
 }  // namespace parterre::detail
