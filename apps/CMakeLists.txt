@@ -8,7 +8,8 @@ endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # Only this library sees CLI11 and nlohmann-json, which are slow to compile.
-add_library(parterre_app STATIC common/app.cpp common/command_line.cpp common/progress.cpp common/report.cpp)
+add_library(parterre_app STATIC common/app.cpp common/command_line.cpp common/files.cpp common/progress.cpp
+                                common/report.cpp)
 target_include_directories(parterre_app PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(parterre_app PUBLIC Parterre::parterre PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_options(parterre_app PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)

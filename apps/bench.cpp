@@ -8,10 +8,12 @@ int main(int argc, char** argv) {
   bool quick = false;
   int repeats = 5;
   std::string only;
+  std::string folder;
   apps::App app("parterre-bench", "Measures Parterre against plain code. Launch one rank per GPU, or per core.");
   app.flags().flag("--quick", quick, "Small sizes, which check more than they measure");
   app.flags().number("--repeats", repeats, 1, "Timed runs of each side; their medians count");
   app.flags().text("--only", only, "Only the rows that have this in their names");
+  app.flags().file("--files", folder, "A folder that all ranks share, in which to measure files too");
   return app.run(argc, argv, [&](const parterre::Runtime& runtime) {
     if (!app.nodes().empty()) apps::reject_usage("each row chooses its own node grid; leave out --nodes");
     bench::Bench bench(runtime, quick, repeats, only);
@@ -21,6 +23,7 @@ int main(int argc, char** argv) {
     apps::Progress progress(runtime, groups.size());
     const double seconds = apps::seconds_for(runtime, [&] {
       for (int done = 0; done < std::ssize(groups); progress.show(++done)) groups.at(done)(bench);
+      if (!folder.empty()) bench::measure_files(bench, folder);
     });
     apps::Report report = apps::start_report(runtime, runtime, seconds);
     report.add("repeats", std::int64_t{repeats});

@@ -17,14 +17,14 @@ struct Settings {
   std::string engine = "stencil";
   std::string border = "skip";
   pt::StencilCandidate forced{.fuse = 0};
-  std::string input;
+  apps::Input input{"--input", "u", "<f8"};
   std::string output;
 };
 
 template <class Solver>
 void set_start(Solver& solver, const Settings& settings) {
   const auto random = [](auto... index) { return pt::cast<double>(apps::scramble(0, index...) >> 11) * 0x1p-53; };
-  settings.input.empty() ? pt::tabulate(solver.newest(), random) : pt::load(settings.input, solver.newest());
+  settings.input.is_given() ? settings.input.load(solver.newest()) : pt::tabulate(solver.newest(), random);
   pt::gmove(solver.older(), solver.newest());
 }
 
@@ -64,14 +64,9 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
   return measure(runtime, grid, settings, LoopSolver<N>(grid, settings.border, app.loop_options()));
 }
 
-std::vector<Index> size_for(const pt::Runtime& runtime, const Settings& settings) {
-  if (settings.input.empty()) return settings.size.empty() ? std::vector<Index>{512, 512} : settings.size;
-  std::vector<Index> shape = pt::file_info(runtime, settings.input).array().extents;
-  const std::string found = '"' + settings.input + "\" has the shape (" + apps::format_extents(shape) + ')';
-  if (shape.size() < 2 || shape.size() > 3 || std::ranges::count(shape, 0) > 0)
-    apps::reject_usage(found + "; give --input an array with cells in 2 or 3 dimensions");
-  if (!settings.size.empty() && settings.size != shape) apps::reject_usage(found + "; leave out --size");
-  return shape;
+std::vector<Index> size_for(const Settings& settings) {
+  if (settings.input.is_given()) return settings.input.grid(settings.size, 2, 3);
+  return settings.size.empty() ? std::vector<Index>{512, 512} : settings.size;
 }
 
 }  // namespace heat
@@ -80,16 +75,18 @@ int main(int argc, char** argv) {
   heat::Settings settings;
   apps::App app("parterre-heat", "Heat diffusion in two or three dimensions.");
   app.flags().extents("--size", settings.size, 2, 3, "The grid, edges included; 512x512 if not given");
-  app.flags().file("--input", settings.input, "The start, as .npy or HDF5, which sets the size; else pseudo-random");
-  app.flags().file("--output", settings.output, "Where to save the result, as .npy, .h5 or .raw");
+  settings.input.add_flags(app.flags(), "The start, which sets the size; else pseudo-random");
+  app.flags().file("--output", settings.output, "Where to save the result, as .npy, .nc, .h5, .npz, .csv or .raw");
   app.flags().number("--steps", settings.steps, 0, "Time steps");
   app.flags().choice("--border", settings.border, {"skip", "src-zero", "dst-zero", "wrap"},
                      "At the edges: keep the value, read zeros beyond, write zero, or wrap around");
   app.add_engine_flags(settings.engine);
   apps::add_stencil_flags(app.flags(), settings.forced);
   return app.run(argc, argv, [&](const parterre::Runtime& runtime) {
-    apps::check_writable(runtime, {settings.output});
-    const auto& size = settings.size = heat::size_for(runtime, settings);
+    settings.input.open(runtime);
+    apps::check_files(runtime, {{"--output", settings.output, settings.input.is_whole_file() ? "--input" : ""}},
+                      {{"--input", settings.input.path()}});
+    const auto& size = settings.size = heat::size_for(settings);
     return size.size() == 2 ? heat::run<2>(runtime, app, settings, {size[0], size[1]})
                             : heat::run<3>(runtime, app, settings, {size[0], size[1], size[2]});
   });

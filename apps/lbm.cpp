@@ -16,34 +16,24 @@ struct Settings {
   int steps = 100;
   double omega = 1.25;
   pt::StencilCandidate forced{.fuse = 0};
+  apps::Input velocity{"--velocity", "velocity", "<f4"};
+  apps::Input solid{"--solid", "solid", "|u1"};
   // Paths.
-  std::string velocity, solid, output, png;
+  std::string output, png;
 };
 
 /// From the files, if there are any.
-std::vector<Index> find_size(const pt::Runtime& runtime, const Settings& settings) {
+std::vector<Index> find_size(const Settings& settings) {
   std::vector<Index> size = settings.size;
-  const auto take = [&](const std::string& flag, const std::string& path, const std::vector<Index>& components) {
-    if (path.empty()) return;
-    std::vector<Index> shape = pt::file_info(runtime, path).array().extents;
-    const std::string what = flag + " \"" + path + "\" is " + apps::format_extents(shape);
-    if (shape.size() != 3 + components.size() || !std::equal(components.begin(), components.end(), shape.begin() + 3))
-      apps::reject_usage(what + "; give an array of AxBxC" + (components.empty() ? "" : "x3, with the component last"));
-    shape.resize(3);
-    if (!size.empty() && size != shape)
-      apps::reject_usage(what + ", but the grid is " + apps::format_extents(size) +
-                         "; give --size and the files one grid");
-    size = shape;
-  };
-  take("--velocity", settings.velocity, {3});
-  take("--solid", settings.solid, {});
+  if (settings.velocity.is_given()) size = settings.velocity.grid(size, 3, 3, 3);
+  if (settings.solid.is_given()) size = settings.solid.grid(size, 3, 3);
   return size.empty() ? std::vector<Index>{64, 64, 64} : size;
 }
 
 /// By way of doubles, in which such files mostly come.
-void load_velocity(const std::string& path, Velocity& velocity) {
+void load_velocity(const apps::Input& input, Velocity& velocity) {
   pt::ComponentArray<double, 3> stored(velocity.grid(), 3, {.name = "velocity"});
-  pt::load(path, stored);
+  input.load(stored);
   const auto convert = [](auto to, auto from) {
     for (int d = 0; d < 3; ++d) to[d](0, 0, 0) = from[d](0, 0, 0);
   };
@@ -51,9 +41,9 @@ void load_velocity(const std::string& path, Velocity& velocity) {
 }
 
 /// Tells whether there are any.
-bool load_solids(const std::string& path, pt::Array<bool, 3>& solid) {
+bool load_solids(const apps::Input& input, pt::Array<bool, 3>& solid) {
   pt::Array<double, 3> stored(solid.grid(), {.name = "solid"});
-  pt::load(path, stored);
+  input.load(stored);
   const auto convert = [](auto to, auto from, auto count) {
     to(0, 0, 0) = from(0, 0, 0) != 0;
     count.feed(to(0, 0, 0));
@@ -99,28 +89,31 @@ void draw_speed(const std::string& path, const Velocity& velocity) {
   pt::save_png(path, speed.section(slice(0), slice(1), slice(2)), {.low = 0});
 }
 
-apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Settings& settings) {
+apps::Report run(const pt::Runtime& runtime, const apps::App& app, Settings settings) {
   if (settings.omega >= 2) apps::reject_usage("--omega leaves no viscosity; use less than 2");
-  apps::check_writable(runtime, {settings.output, settings.png});
-  const std::vector<Index> size = find_size(runtime, settings);
+  settings.velocity.open(runtime);
+  settings.solid.open(runtime);
+  apps::check_files(
+      runtime,
+      {{"--output", settings.output, settings.velocity.is_whole_file() ? "--velocity" : ""}, {"--png", settings.png}},
+      {{"--velocity", settings.velocity.path()}, {"--solid", settings.solid.path()}});
+  const std::vector<Index> size = find_size(settings);
   const pt::Template<3> grid = app.make_template<3>(runtime, {size[0], size[1], size[2]});
   // A GPU has too few registers to hold 19 populations for several steps.
   const int usual_depth = runtime.backend() == pt::Backend::host ? 4 : 1;
   Solver solver(grid, settings.forced.fuse > 0 ? std::min(settings.forced.fuse, 32) : usual_depth);
   const Step step{static_cast<float>(settings.omega),
-                  !settings.solid.empty() && load_solids(settings.solid, solver.solid)};
+                  settings.solid.is_given() && load_solids(settings.solid, solver.solid)};
 
   const pt::Array<double, 1> wave = make_wave(grid);
   Velocity velocity(grid, 3, {.name = "velocity"});
-  if (settings.velocity.empty()) {
+  if (!settings.velocity.is_given()) {
     pt::run_stencil([](auto u, auto shape) { u[2](0, 0, 0) = wave_amplitude * shape(0); }, std::tie(velocity, wave));
   } else {
     load_velocity(settings.velocity, velocity);
   }
-  if (!(measure(velocity, wave).top_speed < most_speed)) {
-    apps::reject_usage("--velocity \"" + settings.velocity +
-                       "\" has a speed that is not a number below that of sound, 0.577; give it in cells per step");
-  }
+  if (!(measure(velocity, wave).top_speed < most_speed))
+    settings.velocity.reject("has a speed that is not a number below that of sound, 0.577; give it in cells per step");
   solver.start(velocity);
 
   pt::StencilOptions options = apps::forcing(settings.forced, {.name = "lbm", .steps = settings.steps});
@@ -130,7 +123,8 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
     solver.advance(step, options);
   });
   solver.find_velocity(velocity);
-  if (!settings.output.empty()) pt::save(settings.output, velocity);
+  if (!settings.output.empty())
+    pt::save(settings.output, velocity, {.dimensions = {{"z"}, {"y"}, {"x"}, {"component"}}});
   if (!settings.png.empty()) draw_speed(settings.png, velocity);
 
   const Flow flow = measure(velocity, wave);
@@ -146,7 +140,7 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
   report.add("array_bytes", grid.section().size() * Index{(2 * directions + 3) * sizeof(float) + 1});
   apps::add_memory(report, runtime);
   std::optional<bool> verified;
-  if (settings.velocity.empty() && !step.has_solids && size[0] >= 32) {
+  if (!settings.velocity.is_given() && !step.has_solids && size[0] >= 32) {
     const double wavenumber = 2 * std::numbers::pi / static_cast<double>(size[0]);
     const double decay = (1 / settings.omega - 0.5) / 3 * wavenumber * wavenumber * settings.steps;
     const double ratio = flow.amplitude / (wave_amplitude * std::exp(-decay));
@@ -169,9 +163,9 @@ int main(int argc, char** argv) {
   flags.extents("--size", settings.size, 3, 3, "The grid; that of the files, or else 64x64x64");
   flags.number("--steps", settings.steps, 0, "Time steps");
   flags.positive("--omega", settings.omega, "The rate of collisions, below 2; the viscosity is (1/omega - 1/2) / 3");
-  flags.file("--velocity", settings.velocity, "The start, AxBxCx3, in cells per step");
-  flags.file("--solid", settings.solid, "AxBxC, solid where it is not 0");
-  flags.file("--output", settings.output, "Where to save the last velocity, as .npy, .h5 or .raw");
+  settings.velocity.add_flags(flags, "The start, AxBxCx3, in cells per step");
+  settings.solid.add_flags(flags, "AxBxC, solid where it is not 0");
+  flags.file("--output", settings.output, "Where to save the last velocity, as .npy, .nc, .h5, .npz, .csv or .raw");
   flags.file("--png", settings.png, "A picture of the last speed, across the thinnest dimension");
   apps::add_stencil_flags(flags, settings.forced);
   return app.run(argc, argv, [&](const parterre::Runtime& runtime) { return lbm::run(runtime, app, settings); });

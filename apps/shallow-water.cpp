@@ -83,7 +83,7 @@ void raise_hump(Field& h, const Settings& settings) {
 
 apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Settings& settings) {
   if (settings.cfl > 0.7) apps::reject_usage("--cfl is unstable; use at most 0.7");
-  apps::check_writable(runtime, {settings.output, settings.series, settings.png});
+  apps::check_files(runtime, {{"--output", settings.output}, {"--series", settings.series}, {"--png", settings.png}});
   const pt::Template<2> grid = app.make_template<2>(runtime, {settings.size[0], settings.size[1]});
   State now(grid);
   State spare(grid);
@@ -91,7 +91,11 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
   const double mass = pt::reduce(now.h, pt::ExactSum<double>{});
   double fastest = step(now, spare, 0);
 
-  pt::TimeSeries series(settings.series, {.origin = {settings.spacing / 2}, .spacing = {settings.spacing}});
+  const std::vector axes{apps::evenly_spaced("y", settings.size[0], settings.spacing / 2, settings.spacing, "m"),
+                         apps::evenly_spaced("x", settings.size[1], settings.spacing / 2, settings.spacing, "m")};
+  pt::TimeSeries series(
+      settings.series,
+      {.origin = {settings.spacing / 2}, .spacing = {settings.spacing}, .dimensions = axes, .time_units = "s"});
   apps::Progress progress(runtime, settings.time);
   double time = 0;
   double seconds = 0;
@@ -107,9 +111,9 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
         progress.show(time);
       }
     });
-    if (!settings.series.empty()) series.append(end, {{"depth", now.h}});
+    if (!settings.series.empty()) series.append(end, {{"depth", now.h, {.units = "m"}}});
   }
-  if (!settings.output.empty()) pt::save(settings.output, now.h);
+  if (!settings.output.empty()) pt::save(settings.output, now.h, {.dimensions = axes, .units = "m"});
   if (!settings.png.empty()) pt::save_png(settings.png, now.h);
 
   const double mass_change = pt::reduce(now.h, pt::ExactSum<double>{}) / mass - 1;
@@ -133,9 +137,9 @@ int main(int argc, char** argv) {
   flags.positive("--height", settings.height, "Of the hump above water that is 1 m deep, in m");
   flags.positive("--time", settings.time, "When to end, in s");
   flags.positive("--cfl", settings.cfl, "The cells that the fastest signal may cross in a step, at most 0.7");
-  flags.file("--output", settings.output, "Where to save the last depths, as .npy, .h5 or .raw");
+  flags.file("--output", settings.output, "Where to save the last depths, as .npy, .nc, .h5, .npz, .csv or .raw");
   flags.file("--png", settings.png, "A picture of them");
-  flags.file("--series", settings.series, "An .xdmf time series of the depth, for ParaView");
+  flags.file("--series", settings.series, "A time series of the depth, as .nc, or as .xdmf for ParaView");
   flags.number("--frames", settings.frames, 1, "Of that series, after the start");
   return app.run(argc, argv,
                  [&](const parterre::Runtime& runtime) { return shallow_water::run(runtime, app, settings); });

@@ -35,7 +35,7 @@ bool matches_references(const Settings& settings, double energy_change, double v
 }
 
 apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Settings& settings) {
-  apps::check_writable(runtime, {settings.output, settings.series, settings.png});
+  apps::check_files(runtime, {{"--output", settings.output}, {"--series", settings.series}, {"--png", settings.png}});
   const pt::Template<2> grid = app.make_template<2>(runtime, {settings.size[z], settings.size[x]});
   Model model(grid,
               settings.name == "thermal" ? std::vector<Bubble>{{3, 2e3}} : std::vector<Bubble>{{20, 2e3}, {-20, 8e3}});
@@ -49,7 +49,11 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
   };
   const std::vector spacing{height / static_cast<double>(settings.size[z]),
                             width / static_cast<double>(settings.size[x])};
-  pt::TimeSeries series(settings.series, {.origin = {spacing[z] / 2, spacing[x] / 2}, .spacing = spacing});
+  const std::vector axes{apps::evenly_spaced("z", settings.size[z], spacing[z] / 2, spacing[z], "m"),
+                         apps::evenly_spaced("x", settings.size[x], spacing[x] / 2, spacing[x], "m")};
+  pt::TimeSeries series(
+      settings.series,
+      {.origin = {spacing[z] / 2, spacing[x] / 2}, .spacing = spacing, .dimensions = axes, .time_units = "s"});
   apps::Progress progress(runtime, settings.time);
   double time = 0;
   double seconds = 0;
@@ -66,9 +70,10 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
         progress.show(time += dt);
       }
     });
-    if (!settings.series.empty()) series.append(time, {{"theta", warmth()}});
+    if (!settings.series.empty()) series.append(time, {{"theta", warmth(), {.units = "K"}}});
   }
-  if (!settings.output.empty()) pt::save(settings.output, model.state());
+  if (!settings.output.empty())
+    pt::save(settings.output, model.state(), {.dimensions = {axes[z], axes[x], {"component"}}});
   if (!settings.png.empty())
     pt::save_png(settings.png, warmth().section({settings.size[z] - 1, -1, -1}, pt::all),
                  {.colors = pt::ColorMap::diverging});
@@ -101,9 +106,10 @@ int main(int argc, char** argv) {
   flags.extents("--size", settings.size, 2, 2, "The cells along z, over 10 km, and along x, over 20 km");
   flags.positive("--time", settings.time, "When to end, in s");
   flags.choice("--case", settings.name, {"thermal", "collision"}, "A warm bubble rises, or meets a cold one");
-  flags.file("--output", settings.output, "Where to save the last state, NZxNXx4, as .npy, .h5 or .raw");
+  flags.file("--output", settings.output,
+             "Where to save the last state, NZxNXx4, as .npy, .nc, .h5, .npz, .csv or .raw");
   flags.file("--png", settings.png, "A picture of the last potential temperature");
-  flags.file("--series", settings.series, "An .xdmf time series of it, for ParaView");
+  flags.file("--series", settings.series, "A time series of it, as .nc, or as .xdmf for ParaView");
   flags.number("--frames", settings.frames, 1, "Of that series, after the start");
   return app.run(argc, argv, [&](const parterre::Runtime& runtime) { return weather::run(runtime, app, settings); });
 }

@@ -8,7 +8,7 @@ install(DIRECTORY include/parterre TYPE INCLUDE)
 install(EXPORT ParterreTargets NAMESPACE Parterre:: DESTINATION "${parterre_package_dir}")
 
 set(parterre_found_libraries "")
-foreach(name HWLOC HDF5 PNG)
+foreach(name HWLOC ZLIB ${parterre_optional_libraries})
   if(TARGET Parterre::${name})
     get_filename_component(folder "${PARTERRE_${name}_LIBRARY}" DIRECTORY)
     string(APPEND parterre_found_libraries

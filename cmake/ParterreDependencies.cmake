@@ -41,6 +41,11 @@ function(_parterre_import name wanted header package)
 endfunction()
 
 _parterre_import(HWLOC ON hwloc.h libhwloc-dev NAMES hwloc)
+_parterre_import(ZLIB ON zlib.h zlib1g-dev NAMES z)
+_parterre_import(NETCDF "${PARTERRE_NETCDF}" netcdf_filter.h libnetcdf-dev NAMES netcdf)
+_parterre_import(LIBZIP "${PARTERRE_LIBZIP}" zip.h libzip-dev NAMES zip)
+_parterre_import(MATIO "${PARTERRE_MATIO}" matio.h libmatio-dev NAMES matio)
+_parterre_import(ISAL "${PARTERRE_ISAL}" isa-l/crc.h libisal-dev NAMES isal)
 _parterre_import(PNG "${PARTERRE_PNG}" png.h libpng-dev NAMES png png16)
 
 # Debian has one parallel HDF5 for each MPI.

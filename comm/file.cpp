@@ -72,13 +72,11 @@ class Hints {
 
 /// Has MPI create an empty file, as Lustre fixes the stripes then. Without MPI_MODE_EXCL, because Open MPI sets stripes
 /// by creating the file before it opens it.
-int create_with_hints(const std::string& path, MPI_Info hints, bool is_private) {
+int create_with_hints(const std::string& path, MPI_Info hints) {
   Descriptor folder;
   MPI_File file = MPI_FILE_NULL;
-  const mode_t mask = is_private ? umask(077) : 0;  // MPI takes no mode
   const int status =
       MPI_File_open(MPI_COMM_SELF, name_for_mpi(path, folder).c_str(), MPI_MODE_CREATE | MPI_MODE_WRONLY, hints, &file);
-  if (is_private) umask(mask);
   return status == MPI_SUCCESS ? MPI_File_close(&file) : status;
 }
 
@@ -96,7 +94,7 @@ fs::path follow_links(const std::string& path) {
 }  // namespace
 
 Descriptor::~Descriptor() {
-  if (number >= 0) close(number);
+  if (number >= 0) ::close(number);
 }
 
 void refuse_to_write(const std::string& path, std::string_view cause) {
@@ -104,8 +102,38 @@ void refuse_to_write(const std::string& path, std::string_view cause) {
        "; choose a file in a folder that every rank can write to, and that has room");
 }
 
+OutputFile::OutputFile(std::string path, const std::string& location)
+    : path_(std::move(path)), file_(open(location.c_str(), O_WRONLY | O_CLOEXEC)) {
+  if (file_.number < 0) refuse_to_write(path_, error_text(errno));
+}
+
+void OutputFile::check_room(Index bytes) const {
+  const Index size = lseek(file_.number, 0, SEEK_END);
+  if (bytes <= size) return;
+  // Where a file system cannot reserve room, a lack of it shows in the writes.
+  const int lack = fallocate(file_.number, 0, size, bytes - size) != 0 ? errno : 0;
+  truncate(size);
+  if (lack == ENOSPC || lack == EDQUOT || lack == EFBIG)
+    refuse_to_write(path_, concat(error_text(lack), " (it takes ", describe_bytes(static_cast<double>(bytes)), ")"));
+}
+
+void OutputFile::write(Index offset, std::string_view bytes) const {
+  for (Index at = 0; at < std::ssize(bytes);) {
+    const ssize_t written = pwrite(file_.number, &bytes[at], bytes.size() - at, offset + at);
+    if (written < 0 && errno != EINTR) refuse_to_write(path_, error_text(errno));
+    at += std::max<ssize_t>(written, 0);
+  }
+}
+
+void OutputFile::truncate(Index bytes) const {
+  if (ftruncate(file_.number, bytes) != 0) refuse_to_write(path_, error_text(errno));
+}
+
+void OutputFile::sync() const {
+  if (fsync(file_.number) != 0 && errno != EINVAL) refuse_to_write(path_, error_text(errno));
+}
+
 TemporaryFile::TemporaryFile(std::string path, Index bytes, std::optional<MPI_Info> hints) : path_(std::move(path)) {
-  std::error_code ignored;
   const fs::path target = follow_links(path_);
   struct stat old{};
   const bool replaces = stat(target.c_str(), &old) == 0;
@@ -113,71 +141,52 @@ TemporaryFile::TemporaryFile(std::string path, Index bytes, std::optional<MPI_In
   // A rename asks only the folder for permission.
   if (replaces && access(target.c_str(), W_OK) != 0) refuse_to_write(path_, error_text(errno));
   target_ = target;
-  const std::string prefix = concat(".parterre-", std::hex, hash_of(target.filename().string()), '-');
-  for (fs::directory_iterator entry(target.parent_path(), ignored), end; entry != end; entry.increment(ignored)) {
-    if (entry->path().filename().string().starts_with(prefix)) unlink(entry->path().c_str());
-  }
-  location_ = target.parent_path() / concat(prefix, std::hex, std::random_device()(), ".part");
+
+  // The folder's name follows from the target's, so leftovers are found without a search. The file's is random, so that
+  // one of two writers fails, instead of renaming the other's file.
+  const fs::path folder =
+      target.parent_path() / concat(".parterre-", getuid(), '-', std::hex, hash_of(target.filename().string()));
+  std::error_code ignored;
+  fs::remove_all(folder, ignored);
+  if (mkdir(folder.c_str(), 0700) != 0) refuse_to_write(path_, error_text(errno));
+  folder_.path = folder;
+  location_ = folder / concat(std::hex, std::random_device()(), ".part");
   if (hints) {
-    // The system names a cause better than MPI does.
-    if (access((target.parent_path() / "").c_str(), W_OK) != 0) refuse_to_write(path_, error_text(errno));
-    if (const int status = create_with_hints(location_, *hints, replaces); status != MPI_SUCCESS)
-      abandon(describe_status(status));
+    if (const int status = create_with_hints(location_, *hints); status != MPI_SUCCESS)
+      refuse_to_write(path_, describe_status(status));
+  } else if (Descriptor(creat(location_.c_str(), 0666)).number < 0) {
+    refuse_to_write(path_, error_text(errno));
   }
-  file_.number = open(location_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (hints ? 0 : O_CREAT | O_EXCL),
-                      replaces ? 0600 : 0666);
-  if (file_.number < 0) abandon(error_text(errno));
-  if (replaces) fchmod(file_.number, 0600);
-  // Where a file system cannot reserve room, a lack of it shows in the writes.
-  const int lack = bytes > 0 && fallocate(file_.number, 0, 0, bytes) != 0 ? errno : 0;
-  if (ftruncate(file_.number, 0) == 0 && lack != ENOSPC && lack != EDQUOT && lack != EFBIG) return;
-  const std::string cause = error_text(lack != 0 ? lack : errno);
-  abandon(concat(cause, " (it takes ", describe_bytes(static_cast<double>(bytes)), ")"));
+  open().check_room(bytes);
 }
 
-void TemporaryFile::abandon(const std::string& cause) const {
-  unlink(location_.c_str());
-  refuse_to_write(path_, cause);
+TemporaryFile::HiddenFolder::~HiddenFolder() {
+  std::error_code ignored;
+  if (!path.empty()) fs::remove_all(path, ignored);
 }
 
-TemporaryFile::~TemporaryFile() {
-  if (!location_.empty()) unlink(location_.c_str());
-}
-
-void TemporaryFile::copy_existing() const {
+void TemporaryFile::copy_existing(const std::string& location) const {
   std::error_code error;
-  if (fs::exists(target_, error)) fs::copy_file(target_, location_, fs::copy_options::overwrite_existing, error);
+  if (fs::exists(target_, error)) fs::copy_file(target_, location, fs::copy_options::overwrite_existing, error);
   if (error) refuse_to_write(path_, error.message());
 }
 
-void TemporaryFile::write(std::string_view bytes) const {
-  for (std::size_t at = 0; at < bytes.size();) {
-    const ssize_t written = pwrite(file_.number, &bytes[at], bytes.size() - at, static_cast<off_t>(at));
-    if (written < 0 && errno != EINTR) refuse_to_write(path_, error_text(errno));
-    at += std::max<ssize_t>(written, 0);
-  }
-}
-
-void TemporaryFile::commit() {
-  if (struct stat old{}; stat(target_.c_str(), &old) == 0) fchmod(file_.number, old.st_mode);
-  if ((fsync(file_.number) != 0 && errno != EINVAL) || rename(location_.c_str(), target_.c_str()) != 0)
-    refuse_to_write(path_, error_text(errno));
-  location_.clear();
+void TemporaryFile::commit() const {
+  const OutputFile file = open();
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0) chmod(location_.c_str(), old.st_mode);
+  file.sync();
+  if (rename(location_.c_str(), target_.c_str()) != 0) refuse_to_write(path_, error_text(errno));
   // This makes the new name last, where the file system can.
-  const Descriptor folder(open(fs::path(target_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const Descriptor folder(::open(fs::path(target_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder.number >= 0) fsync(folder.number);
 }
 
-NewFile::NewFile(Communicator& communicator, std::string path, Index bytes,
-                 FunctionRef<void(const TemporaryFile&)> prepare)
+SharedFile::SharedFile(Communicator& communicator, std::string path, FunctionRef<std::string(MPI_Info)> locate)
     : communicator_(&communicator), path_(std::move(path)) {
   // MPI wants the same hints on every rank.
   const Hints hints(
       ask_first_rank(communicator, [] { return std::string(environment("PARTERRE_IO_HINTS").value_or("")); }));
-  const std::string location = ask_first_rank(communicator, [&] {
-    prepare(temporary_.emplace(path_, bytes, hints.info()));
-    return temporary_->location();
-  });
+  const std::string location = ask_first_rank(communicator, [&] { return locate(hints.info()); });
   // Some MPI libraries hang when a file opens on some ranks only.
   agree(communicator, "files", [&] {
     if (access(location.c_str(), W_OK) != 0) refuse_to_write(path_, error_text(errno));
@@ -191,33 +200,30 @@ NewFile::NewFile(Communicator& communicator, std::string path, Index bytes,
   });
 }
 
-NewFile::~NewFile() {
+SharedFile::~SharedFile() {
   if (file_ != MPI_FILE_NULL) MPI_File_close(&file_);
 }
 
-void NewFile::write(Index offset, std::span<const std::byte> bytes) {
+void SharedFile::write(Index offset, std::span<const std::byte> bytes) {
   for (std::size_t at = 0; at < bytes.size() && failure_.empty(); at += max_access_bytes) {
     const auto count = static_cast<int>(std::min(max_access_bytes, bytes.size() - at));
     MPI_Status done{};
     const int status = MPI_File_write_at(file_, offset + static_cast<Index>(at), &bytes[at], count, MPI_BYTE, &done);
     int written = 0;
     if (status == MPI_SUCCESS) MPI_Get_count(&done, MPI_BYTE, &written);
+    bytes_written_ += written;
     if (written != count)
       failure_ = status == MPI_SUCCESS ? "the file system took only a part" : describe_status(status);
   }
 }
 
-void NewFile::commit() {
+void SharedFile::close() {
   for (const int status : {MPI_File_sync(file_), MPI_File_close(&file_)}) {
     if (status != MPI_SUCCESS && failure_.empty()) failure_ = describe_status(status);
   }
   agree(*communicator_, "files", [&] {
     if (!failure_.empty()) refuse_to_write(path_, failure_);
     return 0;
-  });
-  ask_first_rank(*communicator_, [&] {
-    if (temporary_) temporary_->commit();
-    return std::string();
   });
 }
 

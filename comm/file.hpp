@@ -21,59 +21,83 @@ struct Descriptor {
   int number;
 };
 
-/// A file that lies beside its path until it is whole, and then takes that name. Not collective.
-class TemporaryFile {
+/// A file that one rank writes in place. Failures throw, and name `path`.
+class OutputFile {
  public:
-  /// Removes the temporary files that killed jobs have left for this path. Throws if there is no room for `bytes`.
-  /// With `hints`, even null ones, MPI creates the file, and applies those and its own settings.
-  TemporaryFile(std::string path, Index bytes, std::optional<MPI_Info> hints = std::nullopt);
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-  /// Removes a file that was not committed.
-  ~TemporaryFile();
+  /// Opens the file at `location`, which exists.
+  OutputFile(std::string path, const std::string& location);
 
-  /// Absolute.
-  [[nodiscard]] const std::string& location() const { return location_; }
-
-  /// Starts from the bytes that the path has now, if there is a file.
-  void copy_existing() const;
-  /// At the start of the file.
-  void write(std::string_view bytes) const;
-  void commit();
+  /// Throws if there is no room for the file to grow to `bytes`. Its size stays.
+  void check_room(Index bytes) const;
+  void write(Index offset, std::string_view bytes) const;
+  void truncate(Index bytes) const;
+  /// Returns once the disk has what was written.
+  void sync() const;
 
  private:
-  [[noreturn]] void abandon(const std::string& cause) const;
-
   std::string path_;
-  std::string target_;
-  std::string location_;
   Descriptor file_;
 };
 
-/// A TemporaryFile that all ranks write, through MPI-IO, with the hints of rank 0's PARTERRE_IO_HINTS.
-class NewFile {
+/// A file that lies in a hidden folder beside its path until it is whole, and then takes that name. Not collective.
+class TemporaryFile {
  public:
-  /// Collective. Rank 0 first calls `prepare`. Throws, on every rank, if the file cannot be created.
-  NewFile(Communicator& communicator, std::string path, Index bytes, FunctionRef<void(const TemporaryFile&)> prepare);
-  NewFile(const NewFile&) = delete;
-  NewFile& operator=(const NewFile&) = delete;
+  /// Removes what a killed job has left for this path. Throws if there is no room for `bytes`. With `hints`, even null
+  /// ones, MPI creates the file, and applies those and its own settings.
+  TemporaryFile(std::string path, Index bytes, std::optional<MPI_Info> hints = std::nullopt);
+
+  /// Absolute. Other files may be put beside it, and are removed with it.
+  [[nodiscard]] const std::string& location() const { return location_; }
+  [[nodiscard]] OutputFile open() const { return {path_, location_}; }
+
+  /// Copies the file that the path has now, if there is one, to `location`.
+  void copy_existing(const std::string& location) const;
+  void commit() const;
+
+ private:
+  /// Removes a folder, with what it holds.
+  struct HiddenFolder {
+    HiddenFolder() = default;
+    HiddenFolder(const HiddenFolder&) = delete;
+    HiddenFolder& operator=(const HiddenFolder&) = delete;
+    ~HiddenFolder();
+
+    std::string path;
+  };
+
+  std::string path_;
+  std::string target_;
+  HiddenFolder folder_;
+  std::string location_;
+};
+
+/// A file that all ranks write in place, through MPI-IO, with the hints of rank 0's PARTERRE_IO_HINTS.
+class SharedFile {
+ public:
+  /// Collective. Rank 0 first calls `locate` with the hints, which gives the absolute path of a file that exists.
+  /// Throws, on every rank, if it cannot be opened.
+  SharedFile(Communicator& communicator, std::string path, FunctionRef<std::string(MPI_Info)> locate);
+  SharedFile(const SharedFile&) = delete;
+  SharedFile& operator=(const SharedFile&) = delete;
   /// Collective.
-  ~NewFile();
+  ~SharedFile();
 
-  /// A failure shows in commit().
+  /// A failure shows in close().
   void write(Index offset, std::span<const std::byte> bytes);
+  /// By this rank.
+  [[nodiscard]] Index bytes_written() const { return bytes_written_; }
 
-  /// Collective. Throws, on every rank, if a write failed on any.
-  void commit();
+  /// Collective. Returns once the disk has what was written. Throws, on every rank, if a write failed on any.
+  void close();
 
  private:
   Communicator* communicator_;
   std::string path_;
-  std::optional<TemporaryFile> temporary_;
   /// Through which MPI reaches a file whose path it cannot take.
   Descriptor folder_;
   MPI_File file_ = MPI_FILE_NULL;
   std::string failure_;
+  Index bytes_written_ = 0;
 };
 
 /// A regular file that one rank reads. Failures throw an Error that has the cause, but not the path.

@@ -1,10 +1,26 @@
+# The formats whose libraries were found.
+set(HDF5_sources hdf5_objects.cpp hdf5_read.cpp hdf5_write.cpp)
+set(NETCDF_sources classic_header.cpp netcdf_dimensions.cpp netcdf_file.cpp netcdf_read.cpp netcdf_series.cpp
+                   netcdf_write.cpp)
+set(LIBZIP_sources npz.cpp)
+set(MATIO_sources matlab.cpp)
+set(format_sources "")
+foreach(library IN LISTS parterre_optional_libraries)
+  if(TARGET Parterre::${library})
+    list(APPEND format_sources ${${library}_sources})
+  endif()
+endforeach()
+list(TRANSFORM format_sources PREPEND io/formats/)
+
 parterre_layer(core
   array/array.cpp array/boundary.cpp array/components.cpp array/loops.cpp array/template.cpp array/user_memory.cpp
   check/array_watch.cpp check/checker.cpp
   intrinsics/indexed.cpp intrinsics/masked.cpp intrinsics/matmul.cpp intrinsics/scan.cpp intrinsics/sort.cpp
   intrinsics/intrinsic_call.cpp
-  io/color_map.cpp io/contents.cpp io/file_number.cpp io/hdf5.cpp io/load.cpp io/npy.cpp io/pieces.cpp io/png.cpp
-  io/save.cpp io/time_series.cpp
+  io/array_reader.cpp io/attributes.cpp io/checksum.cpp io/color_map.cpp io/contents.cpp io/conversion.cpp
+  io/file_box.cpp io/file_info.cpp io/file_names.cpp io/file_number.cpp io/load.cpp io/pieces.cpp io/png.cpp io/save.cpp
+  io/time_series.cpp io/formats/cf_conventions.cpp io/formats/npy.cpp io/formats/table_read.cpp
+  io/formats/table_rows.cpp io/formats/table_write.cpp io/formats/xdmf.cpp io/formats/xdmf_index.cpp ${format_sources}
   move/exchange.cpp move/gmove.cpp move/halo_cache.cpp move/host_buffers.cpp move/one_sided.cpp move/pairing.cpp
   move/reflect.cpp
   profile/profile.cpp profile/scope.cpp profile/summary.cpp
@@ -24,11 +40,11 @@ parterre_layer(core
   stencil/reference/arithmetic.cpp stencil/reference/interpreter.cpp
   stencil/tuning/candidates.cpp stencil/tuning/kernel_choice.cpp stencil/tuning/tuner.cpp
   stencil/tuning/tuning_record.cpp)
-target_link_libraries(parterre_core PUBLIC parterre_comm)
+target_link_libraries(parterre_core PUBLIC parterre_comm PRIVATE Parterre::ZLIB)
 target_compile_definitions(parterre_core
   PRIVATE PARTERRE_VERSION="${PROJECT_VERSION}"
   INTERFACE "$<$<OR:$<CONFIG:Debug>,$<BOOL:${PARTERRE_CHECKED}>>:PARTERRE_CHECKED>")
-foreach(library HDF5 PNG)
+foreach(library IN LISTS parterre_optional_libraries)
   target_compile_definitions(parterre_core PRIVATE PARTERRE_WITH_${library}=$<TARGET_EXISTS:Parterre::${library}>)
   if(TARGET Parterre::${library})
     target_link_libraries(parterre_core PRIVATE Parterre::${library})

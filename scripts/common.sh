@@ -39,7 +39,7 @@ install_packages() {
 
 # A compiler, CMake or MPI that is on the PATH already, from a cluster's modules for instance, is used as it is.
 install_build_packages() {
-  local packages=(libhwloc-dev libfmt-dev libcli11-dev nlohmann-json3-dev libgtest-dev libboost-context-dev)
+  local packages=(libhwloc-dev zlib1g-dev libfmt-dev libcli11-dev nlohmann-json3-dev libgtest-dev libboost-context-dev)
   have "${CXX:-g++}" || packages+=(g++)
   have cmake || packages+=(cmake)
   have ninja || have make || packages+=(ninja-build)
@@ -52,7 +52,7 @@ install_build_packages() {
   if [[ $(realpath "$(command -v mpicxx)") == /usr/bin/opal_wrapper && ${PARTERRE_HDF5:-} != OFF ]]; then
     install_packages --optional libhdf5-openmpi-dev
   fi
-  install_packages --optional libpng-dev
+  install_packages --optional libnetcdf-dev libzip-dev libmatio-dev libisal-dev libpng-dev
 
   [[ ${PARTERRE_OPENCL:-} != OFF ]] || return 0
   packages=(ocl-icd-opencl-dev libboost-dev)

@@ -29,7 +29,8 @@ if(NOT PARTERRE_DEVICE_TESTS_ONLY)
     gpu/topology_test.cpp)
   set(tests_without_loops
     comm/communicator_test.cpp core/array_reduce_test.cpp core/array_test.cpp core/checking_test.cpp core/collectives_test.cpp
-    core/components_test.cpp core/files_test.cpp core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp
+    core/components_test.cpp core/files_test.cpp core/formats_test.cpp core/tables_test.cpp
+    core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp
     core/kernel_test.cpp
     core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp core/user_memory_test.cpp)
 endif()
@@ -87,6 +88,11 @@ if(NOT PARTERRE_DEVICE_TESTS_ONLY)
   target_link_libraries(endings PRIVATE Parterre::parterre)
   parterre_python_test(endings test_endings)
   parterre_python_test(accept test_accept)
+
+  add_executable(file_tool)
+  parterre_test_code(file_tool apps/file_tool.cpp)
+  target_link_libraries(file_tool PRIVATE Parterre::parterre)
+  parterre_python_test(formats test_formats ENVIRONMENT PARTERRE_BACKEND=host)
 endif()
 
 if(PARTERRE_WITH_OPENCL AND NOT PARTERRE_DEVICE_TESTS_ONLY)

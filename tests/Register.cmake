@@ -24,6 +24,11 @@ endfunction()
 # For the OpenCL tests that compile many kernels and run each briefly. PoCL's optimiser would double their time.
 set(quick_opencl PARTERRE_BACKEND=opencl POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
 
+set(found_libraries "")
+foreach(library IN LISTS parterre_optional_libraries)
+  string(APPEND found_libraries "$<TARGET_NAME_IF_EXISTS:Parterre::${library}>,")
+endforeach()
+
 # parterre_test(test command... [MAY_SKIP] [ENVIRONMENT name=value...])
 # Lets Open MPI 4 and 5 run as root and with more ranks than cores, and keeps compiled kernels in the build's folder.
 # MAY_SKIP is for tests that need hardware.
@@ -37,7 +42,7 @@ function(parterre_test test)
     "PARTERRE_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache" "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/pocl"
     "MPIEXEC='${MPIEXEC_EXECUTABLE}' ${MPIEXEC_NUMPROC_FLAG}" "BUILD_DIR=${PROJECT_BINARY_DIR}"
     "PYTHONPATH=${PROJECT_SOURCE_DIR}/build-python"
-    "PARTERRE_LIBRARIES=$<TARGET_NAME_IF_EXISTS:Parterre::HDF5>,$<TARGET_NAME_IF_EXISTS:Parterre::PNG>" ${arg_ENVIRONMENT})
+    "PARTERRE_LIBRARIES=${found_libraries}" ${arg_ENVIRONMENT})
   set_tests_properties(${test} PROPERTIES ENVIRONMENT "${environment}" RUN_SERIAL ON TIMEOUT 900)
   if(arg_MAY_SKIP)
     set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)

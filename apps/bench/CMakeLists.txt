@@ -12,7 +12,7 @@ else()
 endif()
 parterre_unite_folders(plain_baselines ${baselines})
 
-set(rows bench.cpp extras.cpp halos.cpp real_codes.cpp stencils.cpp whole_arrays.cpp)
+set(rows bench.cpp extras.cpp files.cpp halos.cpp real_codes.cpp stencils.cpp whole_arrays.cpp)
 add_executable(parterre-bench ../bench.cpp ${rows} plain/petsc.cpp)
 parterre_device_sources(parterre-bench loops.cpp)
 parterre_unite_folders(parterre-bench ${rows})

@@ -106,5 +106,7 @@ void measure_reductions(Bench& bench);
 void measure_transposes(Bench& bench);
 void measure_extras(Bench& bench);
 void measure_real_codes(Bench& bench);
+/// Writes below `folder`, and leaves nothing there.
+void measure_files(Bench& bench, const std::string& folder);
 
 }  // namespace bench

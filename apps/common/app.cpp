@@ -2,11 +2,9 @@
 
 #include <sys/resource.h>
 
-#include <unistd.h>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 
 namespace apps {
 namespace {
@@ -83,20 +81,6 @@ Report start_report(const pt::Runtime& runtime, const pt::Nodes& nodes, double s
   report.add("transport", std::string(to_string(runtime.transport())));
   report.add("seconds", seconds);
   return report;
-}
-
-void check_writable(const pt::Nodes& nodes, const std::vector<std::string>& paths) {
-  for (const std::string& path : paths) {
-    if (path.empty()) continue;
-    std::error_code ignored;
-    bool is_writable = !std::filesystem::is_directory(path, ignored) &&
-                       access(std::filesystem::absolute(path, ignored).parent_path().c_str(), W_OK) == 0;
-    pt::bcast(nodes, is_writable);
-    if (!is_writable) {
-      throw pt::Error(pt::Error::Kind::failure,
-                      "cannot write \"" + path + "\"; name a file in a folder that exists, and that you can write to");
-    }
-  }
 }
 
 void add_memory(Report& report, const pt::Runtime& runtime) {

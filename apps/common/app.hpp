@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/command_line.hpp"
+#include "common/files.hpp"
 #include "common/progress.hpp"
 #include "common/report.hpp"
 
@@ -78,9 +79,6 @@ inline double seconds_for_steps(const pt::Nodes& nodes, int steps, const std::fu
 }
 
 [[noreturn]] inline void reject_usage(const std::string& message) { throw pt::Error(pt::Error::Kind::misuse, message); }
-
-/// Throws now, rather than after a long run, unless rank 0 can write each of the files that has a path. Collective.
-void check_writable(const pt::Nodes& nodes, const std::vector<std::string>& paths);
 
 /// `width` in the dimensions that are cut between ranks, and `elsewhere` in the others.
 template <int N>

@@ -18,24 +18,25 @@ namespace pt = parterre;
   throw pt::Error(pt::Error::Kind::misuse, name + " cannot be \"" + text + "\"; " + fix);
 }
 
-template <class Integer>
-std::optional<Integer> to_integer(std::string_view text) {
-  Integer value = 0;
+template <class Number>
+std::optional<Number> to_number(std::string_view text) {
+  Number value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
 }
 
-std::vector<pt::Index> to_extents(const std::string& name, const std::string& text, int least, int most) {
+std::vector<pt::Index> to_extents(const std::string& name, const std::string& text, int least, int most,
+                                  pt::Index lowest = 1) {
   const std::string counts = std::to_string(least) + (most == least + 1 ? " or " : " to ") + std::to_string(most);
   const std::string form = "give " + (most == least ? std::to_string(most) : counts) +
                            " whole numbers joined by x, such as " + (least == 3 ? "8x4x2" : "4x2");
   std::vector<pt::Index> extents;
   for (std::size_t first = 0; first <= text.size();) {
     const std::size_t last = std::min(text.find_first_of("xX", first), text.size());
-    const auto extent = to_integer<pt::Index>(std::string_view(text).substr(first, last - first));
+    const auto extent = to_number<pt::Index>(std::string_view(text).substr(first, last - first));
     if (!extent) reject(name, text, form);
-    if (*extent < 1) reject(name, text, "every extent must be at least 1");
+    if (*extent < lowest) reject(name, text, lowest > 0 ? "every extent must be at least 1" : "cells count from 0");
     extents.push_back(*extent);
     first = last + 1;
   }
@@ -57,6 +58,12 @@ void CommandLine::flag(const std::string& name, bool& value, const std::string& 
   parser_->add_flag(name, value, help);
 }
 
+const bool& CommandLine::shared_flag(const std::string& name, const std::string& help) {
+  const auto [entry, is_new] = shared_flags_.emplace(name, false);
+  if (is_new) flag(name, entry->second, help);
+  return entry->second;
+}
+
 void CommandLine::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
                          const std::string& help) {
   std::string list;
@@ -76,7 +83,7 @@ void CommandLine::choice(const std::string& name, std::string& value, const std:
 
 void CommandLine::number(const std::string& name, int& value, int least, const std::string& help) {
   const auto store = [=, &value](const std::string& text) {
-    const auto number = to_integer<int>(text);
+    const auto number = to_number<int>(text);
     if (!number || *number < least) {
       reject(name, text,
              "use a whole number from " + std::to_string(least) + " to " +
@@ -98,6 +105,22 @@ void CommandLine::positive(const std::string& name, double& value, const std::st
   parser_->add_option_function<std::string>(name, store, help)->type_name("X")->default_str(shown.str());
 }
 
+void CommandLine::any_integer(const std::string& name, std::optional<pt::Index>& value, const std::string& help) {
+  const auto store = [=, &value](const std::string& text) {
+    value = to_number<pt::Index>(text);
+    if (!value) reject(name, text, "use a whole number");
+  };
+  parser_->add_option_function<std::string>(name, store, help)->type_name("N");
+}
+
+void CommandLine::any_number(const std::string& name, std::optional<double>& value, const std::string& help) {
+  const auto store = [=, &value](const std::string& text) {
+    value = to_number<double>(text);
+    if (!value) reject(name, text, "use a number, such as 2.5");
+  };
+  parser_->add_option_function<std::string>(name, store, help)->type_name("X");
+}
+
 void CommandLine::text(const std::string& name, std::string& value, const std::string& help) {
   parser_->add_option(name, value, help);
 }
@@ -112,7 +135,7 @@ void CommandLine::file(const std::string& name, std::string& path, const std::st
 
 void CommandLine::number_or_auto(const std::string& name, int& value, const std::string& help) {
   const auto store = [=, &value](const std::string& text) {
-    value = to_integer<int>(text).value_or(0);
+    value = to_number<int>(text).value_or(0);
     if (text != "auto" && value < 1) reject(name, text, "use auto, or a whole number from 1");
   };
   parser_->add_option_function<std::string>(name, store, help)->type_name("auto|N")->default_str("auto");
@@ -124,6 +147,11 @@ void CommandLine::extents(const std::string& name, std::vector<pt::Index>& value
   parser_->add_option_function<std::string>(name, store, help)
       ->type_name(least == 3 ? "AxBxC" : "AxB[xC]")
       ->default_str(format_extents(value));
+}
+
+void CommandLine::cell(const std::string& name, std::vector<pt::Index>& value, const std::string& help) {
+  const auto store = [=, &value](const std::string& text) { value = to_extents(name, text, 3, 3, 0); };
+  parser_->add_option_function<std::string>(name, store, help)->type_name("AxBxC");
 }
 
 std::optional<std::string> CommandLine::parse(int argc, char** argv) {

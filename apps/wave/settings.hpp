@@ -23,8 +23,11 @@ struct Settings {
   int sponge = 20;
   std::vector<Index> source;
   pt::StencilCandidate forced{.fuse = 0};
+  apps::Input model{"--model", "velocity", "<f4"};
+  apps::Input receivers{"--receivers", "receivers", "<i8"};
+  bool ignores_checksums = false;
   // Paths.
-  std::string model{}, receivers{}, checkpoint{}, restart{}, traces{}, series{}, png{};
+  std::string checkpoint{}, restart{}, traces{}, series{}, png{};
 };
 
 }  // namespace wave

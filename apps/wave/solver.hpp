@@ -81,8 +81,13 @@ class Solver {
   /// `problem` is what a restart must have in common with this run.
   void save(const std::string& path, std::vector<pt::FileAttribute> problem) const {
     problem.insert(problem.end(), {{"wave_checkpoint_version", version}, {"step", step_}, {"time", time()}});
-    pt::save(path, {{"past", past_}, {"now", now_}, {"traces", traces_.section({0, step_}, pt::all)}},
-             {.format = pt::FileFormat::hdf5, .attributes = problem});
+    const std::string extension = apps::extension_of(path);
+    const bool is_named_otherwise = extension == ".nc" || extension == ".npz";
+    pt::save(path,
+             {{"past", past_},
+              {"now", now_},
+              {"traces", traces_.section({0, step_}, pt::all), {.dimensions = {"step", "receiver"}}}},
+             {.format = is_named_otherwise ? pt::FileFormat::automatic : pt::FileFormat::hdf5, .attributes = problem});
   }
 
   void restore(const std::string& path, const std::vector<pt::FileAttribute>& problem) {
@@ -91,18 +96,37 @@ class Solver {
       apps::reject_usage("cannot restart from \"" + path + "\": " + why);
     };
     if (!file.has_attribute("wave_checkpoint_version")) refuse("it is no checkpoint; give a file from --checkpoint");
-    if (file.attribute<Index>("wave_checkpoint_version") > version) refuse("a newer parterre-wave wrote it; use that");
+    const auto found_version = file.attribute<Index>("wave_checkpoint_version");
+    if (found_version > version) refuse("a newer parterre-wave wrote it; use that");
     for (const pt::FileAttribute& wanted : problem) {
-      if (std::ranges::count(file.attributes, wanted) == 0)
-        refuse("it has another " + wanted.name + "; pass the flags and files of the run that wrote it");
+      if (std::ranges::count(file.attributes, wanted) > 0 || (found_version == 1 && wanted.name == "model_checksum"))
+        continue;
+      refuse("it has " + another(wanted.name) + "; pass the flags and files of the run that wrote it");
+    }
+    if (found_version == 1 && settings_->model.is_given() && now_.grid().nodes().rank() == 0) {
+      std::fputs(
+          "parterre-wave: warning: this checkpoint is of version 1, which has only the sum of its model; "
+          "make sure that --model is the same\n",
+          stderr);
     }
     step_ = file.attribute<Index>("step");
-    if (step_ > settings_->steps) refuse("it is at step " + std::to_string(step_) + "; give at least as many --steps");
-    pt::load(path, {{"past", past_}, {"now", now_}, {"traces", traces_.section({0, step_}, pt::all)}});
+    if (step_ < 0 || step_ > settings_->steps)
+      refuse("it is at step " + std::to_string(step_) + "; give at least as many --steps");
+    pt::load(path, {{"past", past_}, {"now", now_}, {"traces", traces_.section({0, step_}, pt::all)}},
+             {.verify = !settings_->ignores_checksums});
   }
 
  private:
-  static constexpr Index version = 1;
+  static constexpr Index version = 2;
+
+  /// What differs if an attribute of the problem does, with its flags.
+  static std::string another(std::string attribute) {
+    if (attribute == "velocity_sum" || attribute == "model_checksum") return "another model (--model or --velocity)";
+    if (attribute == "receiver_hash") return "other receivers (--receivers)";
+    const std::string start = "another " + attribute;
+    std::ranges::replace(attribute, '_', '-');
+    return start + " (--" + attribute + ')';
+  }
 
   /// The delta function is 1 / h^3 in one cell, and the Laplacian leaves out 1 / h^2.
   static pt::Table<float> sample_wavelet(const Settings& settings) {

@@ -8,11 +8,18 @@
 
 namespace parterre::detail {
 
-/// The format that a name suggests; automatic if it suggests none.
-FileFormat format_by_extension(const std::string& path);
+/// Not collective. Unless the file has all the wanted datasets, this lists everything. A raw file has no datasets.
+/// Errors give only their cause.
+FileContents inspect_file(const std::string& path, FileFormat format, const Wanted& wanted = {});
 
-/// Collective. The first node reads the header. A raw file has no datasets.
-FileContents read_contents(Group& group, const std::string& path, FileFormat format);
+/// Not collective. HDF5, NetCDF or .npz if the file is one of those, and not MATLAB's; otherwise automatic.
+FileFormat named_format_of(const std::string& path);
+
+/// Collective. The first node inspects the file.
+FileContents read_contents(Group& group, const std::string& path, FileFormat format, const Wanted& wanted = {});
+
+/// With the library of a scattered dataset's `reader`, other than CSV.
+DatasetOpener open_with_library(const std::string& path, FileFormat reader);
 
 FileInfo to_info(const std::string& path, const FileContents& contents);
 
@@ -25,5 +32,8 @@ auto while_reading(const std::string& path, const Work& work) {
     fail(error.kind(), "cannot read \"", path, "\": ", error.what());
   }
 }
+
+/// The first few names, in quotes.
+std::string list_names(const std::vector<std::string>& names);
 
 }  // namespace parterre::detail

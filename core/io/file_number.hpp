@@ -15,6 +15,11 @@ struct FileNumber {
   int bytes = 1;
   bool is_big_endian = std::endian::native == std::endian::big;
 
+  [[nodiscard]] bool is_integer() const { return kind == 'i' || kind == 'u'; }
+  /// Real or complex.
+  [[nodiscard]] bool is_floating() const { return kind == 'f' || kind == 'c'; }
+  [[nodiscard]] int part_bytes() const { return kind == 'c' ? bytes / 2 : bytes; }
+
   bool operator==(const FileNumber&) const = default;
 };
 
@@ -27,12 +32,5 @@ std::string to_dtype(const FileNumber& number);
 
 /// Such as "float64".
 std::string describe(const FileNumber& number);
-
-/// Whether `to` holds every value of `from`.
-bool converts_exactly(const FileNumber& from, Number to);
-
-/// Converts `count` numbers in place, in memory that has room for them in both types. Types that do not convert
-/// exactly serve for double only.
-void convert_in_place(std::byte* numbers, Index count, const FileNumber& from, Number to);
 
 }  // namespace parterre::detail

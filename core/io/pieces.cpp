@@ -1,6 +1,6 @@
 #include "core/io/pieces.hpp"
 
-#include <parterre/choices.hpp>
+#include <parterre/message.hpp>
 
 #include "comm/agreement.hpp"
 #include "comm/job.hpp"
@@ -10,8 +10,6 @@
 
 namespace parterre::detail {
 namespace {
-
-constexpr Index bytes_per_piece = Index{8} << 20;
 
 /// One round: a part of the section, and how the same part of the file is dealt out.
 struct FileRound {
@@ -57,7 +55,8 @@ void for_each_round(Group& group, const ErasedSection& section, const PieceOptio
   }
 
   const Index nodes = options.is_serial ? 1 : group.members().size();
-  const Index chunks_per_piece = std::max<Index>(bytes_per_piece / room_per_cell(*section.array) / product(chunk), 1);
+  const Index chunks_per_piece =
+      std::max<Index>(options.bytes_per_piece / room_per_cell(*section.array) / product(chunk), 1);
   for_each_chunk(box_from_zero(chunks), nodes * chunks_per_piece, [&](Box cells) {
     ErasedSection part{section.array, section.box, dropped};
     for (int k = 0; k < cells.size(); ++k) {
@@ -131,6 +130,7 @@ void give_pieces(Group& group, const ErasedSection& to, FunctionRef<void(const F
       const Buffer& on_device = *pieces.array->storage;
       if (on_device.size() == 0) return 0;
       fill(piece_in(on_host, round));
+      if (!stores) return 0;
       queue.upload(on_device.at(), on_host.address(), on_device.size());
       queue.finish();
       return 0;
@@ -143,11 +143,6 @@ std::string names_of(std::span<const NamedSection> arrays) {
   std::vector<const ArrayState*> states;
   for (const NamedSection& each : arrays) states.push_back(each.cells.array.get());
   return names_of(states);
-}
-
-std::string extension_of(const std::string& path) {
-  const std::size_t dot = path.find_last_of("./");
-  return dot == std::string::npos || path[dot] == '/' ? "" : lower_case(path.substr(dot));
 }
 
 }  // namespace parterre::detail

@@ -24,6 +24,7 @@ struct PieceOptions {
   std::vector<Index> chunk{};
   /// Gives all pieces to node 0.
   bool is_serial = false;
+  Index bytes_per_piece = Index{8} << 20;
 };
 
 /// The nodes of all the arrays, which must include this rank. Collective: checks that the ranks have the same path,
@@ -57,8 +58,5 @@ std::vector<NamedSection> erase_all(const std::vector<Named>& arrays) {
 
 /// For the profile.
 std::string names_of(std::span<const NamedSection> arrays);
-
-/// In lower case, with its dot.
-std::string extension_of(const std::string& path);
 
 }  // namespace parterre::detail

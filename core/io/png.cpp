@@ -9,7 +9,8 @@
 #include "comm/agreement.hpp"
 #include "comm/file.hpp"
 #include "core/io/color_map.hpp"
-#include "core/io/file_number.hpp"
+#include "core/io/conversion.hpp"
+#include "core/io/file_names.hpp"
 #include "core/io/pieces.hpp"
 #include "core/profile/scope.hpp"
 
@@ -27,7 +28,9 @@ struct ValueRange {
 };
 
 std::span<const double> as_doubles(const FilePiece& piece, const ErasedSection& cells) {
-  convert_in_place(piece.numbers, cell_count(piece.cells), file_number(number_in(cells)), Number::f64);
+  // As with a scale of 1, so that large integers round.
+  convert_in_place(piece.numbers, cell_count(piece.cells),
+                   {file_number(number_in(cells)), Number::f64, {.float_bytes = 8}});
   return {reinterpret_cast<const double*>(piece.numbers), static_cast<std::size_t>(cell_count(piece.cells))};
 }
 
@@ -88,7 +91,7 @@ void write_png([[maybe_unused]] const std::string& path, [[maybe_unused]] const 
   image.height = static_cast<png_uint_32>(std::ssize(pixels) / width);
   image.format = PNG_FORMAT_RGB_COLORMAP;
   image.colormap_entries = shades + 1;
-  TemporaryFile temporary(path, 0);
+  const TemporaryFile temporary(path, 0);
   if (png_image_write_to_file(&image, temporary.location().c_str(), 0, pixels.data(), 0, palette.data()) == 0)
     refuse_to_write(path, image.message);
   temporary.commit();
@@ -119,6 +122,7 @@ void save_png(const std::string& path, const ErasedSection& cells, const PngOpti
   };
   take_pieces(group, cells, paint, {.is_serial = true});
   ask_first_rank(group.communicator(), [&] {
+    warn_if_misnamed(path, "PNG", {".png"});
     write_png(path, pixels, columns * scale, options.colors);
     return std::string();
   });

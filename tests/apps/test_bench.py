@@ -1,4 +1,5 @@
 import os
+import tempfile
 import unittest
 
 from launch import report, run_app
@@ -8,7 +9,9 @@ KEYS = {"name", "value", "unit", "baseline", "baseline_value", "ratio", "verifie
 
 class Bench(unittest.TestCase):
     def test_every_quick_row_is_right_and_has_a_baseline(self):
-        result = report(2, "bench", "--quick")
+        with tempfile.TemporaryDirectory() as folder:
+            result = report(2, "bench", "--quick", "--files", folder)
+            self.assertEqual(os.listdir(folder), [])
         self.assertTrue(result["verified"])
         for row in result["results"]:
             self.assertEqual(row.keys(), KEYS)
@@ -29,6 +32,7 @@ class Bench(unittest.TestCase):
             "halo",
             "sum",
             "NAS MG",
+            "many frames",
         ):
             self.assertIn(name, names)
 

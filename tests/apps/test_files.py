@@ -1,4 +1,6 @@
-"""Files as NumPy and h5py write and read them, through parterre-heat."""
+"""The flags for files, through parterre-heat."""
+
+from pathlib import Path
 
 from launch import report, run_app
 from packages import InFolder, need, need_library
@@ -38,9 +40,9 @@ class Files(InFolder):
     def test_npy_that_cannot_serve(self):
         path = self.folder / "a.npy"
         for values, phrase in (
-            (self.values, "int64, which would lose values"),
+            (self.np.full((2, 2), 2**53 + 1), "9007199254740993 at (0, 0)"),
             (self.np.zeros((2, 2), "f8,i4"), "records"),
-            (self.np.array([["a"]]), '"<U1"'),
+            (self.np.full((2, 2), "a"), '"<U1"'),
             (self.np.zeros(4), "2 or 3 dimensions"),
         ):
             self.np.save(path, values)
@@ -73,6 +75,60 @@ class Files(InFolder):
         with need("h5py").File(self.folder / "b.h5") as file:
             self.assertTrue(self.np.array_equal(file["u"], self.values))
         self.assertTrue(self.np.array_equal(self.np.fromfile(self.folder / "b.raw"), self.values.ravel()))
+
+
+class Flags(InFolder):
+    def setUp(self):
+        for library in ("HDF5", "NETCDF", "LIBZIP"):
+            need_library(library)
+        super().setUp()
+        self.np = need("numpy")
+        self.a = self.np.arange(12.0).reshape(3, 4)
+
+    def heat(self, source, *flags, output="out.npy"):
+        paths = ("--input", self.folder / source, "--output", self.folder / output)
+        return run_app(None, "heat", *paths, "--steps", 0, *flags)
+
+    def expect_loaded(self, values, source, *flags):
+        self.assertEqual(self.heat(source, *flags).stderr, "")
+        self.np.testing.assert_array_equal(self.np.load(self.folder / "out.npy"), values, strict=True)
+
+    def expect_advice(self, advice, source, *flags, output="out.npy"):
+        result = self.heat(source, *flags, output=output)
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn(advice, result.stderr)
+        self.assertNotRegex(result.stderr, r"pt::|[ {]\.(format|frame|dtype|offset|verify|missing)")
+
+    def test_hard_case_a_flag_names_the_dataset_and_the_time(self):
+        xarray = need("xarray")
+        holed = self.np.where(self.a == 5, self.np.nan, self.a)
+        data = xarray.Dataset({"t": (("time", "y", "x"), [-self.a, holed])}, {"time": [0, 1], "y": [1, 2, 3]})
+        data.isel(time=[0]).to_netcdf(self.folder / "one.nc")
+        data.assign(p=data.t + 1).to_netcdf(self.folder / "two.nc", engine="scipy")
+        self.expect_loaded(-self.a, "one.nc")
+        self.expect_advice('--input-dataset: "', "two.nc")
+        self.expect_advice("--input-frame", "two.nc", "--input-dataset", "t")
+        self.expect_advice("--input-frame one that it has", "two.nc", "--input-dataset", "t", "--input-frame", 2)
+        self.expect_loaded(self.a, "two.nc", "--input-dataset", "t", "--input-frame", -1, "--input-missing", 5)
+        self.expect_advice("would replace the file of --input", "one.nc", output="one.nc")
+
+    def test_hard_case_a_name_means_its_format(self):
+        self.np.save(self.folder / "a.npy", self.a.astype("i8").reshape(1, 3, 4))
+        for name, start in (("x.nc", b"CDF\2"), ("x.npz", b"PK\3\4"), ("x.csv", b"0,1,2,3\n"), ("x.raw", bytes(8))):
+            self.assertEqual(self.heat("a.npy", "--size", "3x4", output=name).stderr, "")
+            self.assertTrue((self.folder / name).read_bytes().startswith(start))
+            self.expect_loaded(self.a, name, *(("--size", "3x4") if name == "x.raw" else ()))
+        self.assertEqual(self.heat("x.nc", output="x.nc").returncode, 0)
+        warned = run_app(2, "heat", "--size", "3x4", "--output", self.folder / "x.mat")
+        self.assertEqual((warned.returncode, warned.stderr.count("is written as .npy")), (0, 1))
+        self.assertEqual(self.np.load(self.folder / "x.mat").shape, (3, 4))
+
+    def test_bare_numbers_need_a_size(self):
+        self.expect_loaded(self.a, Path(__file__).parent / "data" / "0.1" / "a.raw", "--size", "3x4")
+        self.a.astype(">i2").tofile(self.folder / "a.dat")
+        self.expect_advice("give --size and --input-dtype", "a.dat")
+        self.expect_advice("check --size and --input-dtype", "a.dat", "--size", "3x4", "--input-dtype", "f4")
+        self.expect_loaded(self.a, "a.dat", "--size", "3x4", "--input-dtype", ">i2")
 
 
 class Restart(InFolder):

@@ -1,6 +1,8 @@
 import math
+import shutil
 import signal
 import time
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 from launch import kill_one_rank, report, run_app, start_app
@@ -53,6 +55,23 @@ class Physics(InFolder):
         self.assertIn("not a finite number", run_app(None, "wave", *flags).stderr)
 
 
+class Receivers(InFolder):
+    def test_hard_case_receivers_as_people_type_them_and_a_source_at_cell_0(self):
+        np = need("numpy")
+        np.save(self.folder / "r.npy", [[1.0, 6, 7], [0, 4, 3]])
+        (self.folder / "r.csv").write_text("z,y,x\n1,6,7\n0,4,3\n")
+        (self.folder / "r.txt").write_text("Name; X (cell); Y (cell); Z (cell)\nfar; 7; 6; 1\nnear; 3; 4; 0\n")
+        (self.folder / "far.csv").write_text("1,11,7\n")
+        flags = (*SMALL, "--steps", 30, "--source", "0x5x5", "--traces", self.folder / "t.npy", "--receivers")
+        traces = []
+        for name in ("r.npy", "r.csv", "r.txt"):
+            report(None, "wave", *flags, self.folder / name)
+            traces.append(np.load(self.folder / "t.npy"))
+        self.assertTrue(traces[0][-1].all() and traces[0][-1, 0] != traces[0][-1, 1])
+        self.assertTrue(np.array_equal(traces[0], traces[1]) and np.array_equal(traces[0], traces[2]))
+        self.assertIn("receiver at 1x11x7, outside", run_app(None, "wave", *flags, self.folder / "far.csv").stderr)
+
+
 class WithCheckpoints(InFolder):
     def setUp(self):
         need_library("HDF5")
@@ -79,6 +98,80 @@ class Checkpoints(WithCheckpoints):
             result = run_app(None, "wave", *SMALL, *flags, "--restart", old)
             self.assertEqual(result.returncode, 2)
             self.assertIn(phrase, result.stderr)
+
+    def model(self, name, shift=0):
+        np = need("numpy")
+        model = np.full((6, 7, 8), 1500.0)
+        model[2:4, 2:4, 2 + shift : 4 + shift] = 2000
+        np.save(self.folder / name, model)
+        return ("--model", self.folder / name, "--sponge", 1, "--frequency", 40, "--interval", 4)
+
+    def test_the_first_release_goes_on_with_its_series_whatever_its_names(self):
+        need_library("NETCDF")
+        shutil.copytree(Path(__file__).parent / "data" / "0.1", self.folder, dirs_exist_ok=True)
+        flags, old, series = (*self.model("m.npy"), "--steps", 12), self.folder / "checkpoint.nc", self.folder / "s.nc"
+        (self.folder / "series.xdmf").rename(series)
+        result = run_app(2, "wave", *flags, "--restart", old, "--checkpoint", old, "--series", series)
+        self.assertEqual((result.returncode, result.stderr.count("version 1")), (0, 1))
+        report(None, "wave", *flags, "--checkpoint", self.folder / "unbroken.nc")
+        self.assertEqual(old.read_bytes(), (self.folder / "unbroken.nc").read_bytes())
+        files = [item.text for item in ET.parse(series).iter("DataItem") if item.get("Format") == "Binary"]
+        self.assertEqual([(self.folder / file).exists() for file in files], [True] * 3)
+
+    def test_hard_case_another_model_or_a_flipped_bit_is_refused(self):
+        report(None, "wave", *self.model("m.npy"), "--steps", 8, "--checkpoint", self.state)
+        moved = run_app(None, "wave", *self.model("moved.npy", 2), "--restart", self.state)
+        self.assertEqual(moved.returncode, 2)
+        self.assertIn("another model (--model", moved.stderr)
+        with need("h5py").File(self.state) as file:
+            place = file["now"].id.get_offset() + 700
+        damaged = bytearray(self.state.read_bytes())
+        damaged[place] ^= 1
+        self.state.write_bytes(damaged)
+        flags = (*self.model("m.npy"), "--steps", 9, "--restart", self.state)
+        self.assertRegex(run_app(2, "wave", *flags).stderr, 'state.h5.*"now".*checksum.*--ignore-checksums')
+        self.assertEqual(report(None, "wave", *flags, "--ignore-checksums")["first_step"], 8)
+
+    def test_hard_case_no_output_replaces_an_input(self):
+        flags = self.model("m.npy")
+        before = (self.folder / "m.npy").read_bytes()
+        (self.folder / "link.npy").symlink_to("m.npy")
+        for outputs in (
+            ("--traces", self.folder / "m.npy"),
+            ("--checkpoint", self.folder / "link.npy"),
+            ("--traces", self.state, "--checkpoint", self.folder / "." / "state.h5"),
+        ):
+            result = run_app(None, "wave", *flags, *outputs)
+            self.assertEqual(result.returncode, 2)
+            self.assertIn("would replace the file of", result.stderr)
+        self.assertEqual((self.folder / "m.npy").read_bytes(), before)
+
+    def test_a_kill_leaves_series_and_checkpoints_of_each_format_whole(self):
+        need_library("NETCDF")
+        need_library("LIBZIP")
+        for state, series in (("c.nc", "s.nc"), ("c.npz", "s.xdmf")):
+            state, series = self.folder / state, self.folder / series
+            flags = (*self.model("m.npy"), "--checkpoint", state, "--series", series)
+            with start_app(2, "wave", *flags, "--steps", 100000) as job:
+                try:
+                    deadline = time.monotonic() + 60
+                    while not state.exists() and time.monotonic() < deadline:
+                        time.sleep(0.2)
+                    kill_one_rank(job, "parterre-wave", signal.SIGKILL)
+                    job.wait(20)
+                finally:
+                    job.terminate()
+            if series.suffix == ".nc":
+                steps = need("xarray").load_dataset(state).attrs["step"] + 8
+            else:
+                steps = need("numpy").load(state)["attributes/step"] + 8
+                self.assertGreaterEqual(len(list(ET.parse(series).iter("Time"))), steps // 4 - 2)
+            report(None, "wave", *flags, "--steps", steps, "--restart", state)
+            if series.suffix == ".nc":
+                report(None, "wave", *self.model("m.npy"), "--steps", steps, "--series", self.folder / "unbroken.nc")
+                self.assertEqual(series.read_bytes(), (self.folder / "unbroken.nc").read_bytes())
+            else:
+                self.assertEqual(len(list(ET.parse(series).iter("Time"))), steps // 4)
 
     def test_killing_one_rank_ends_the_job_and_leaves_a_whole_checkpoint(self):
         with start_app(3, "wave", *SMALL, "--steps", 100000, "--interval", 2, "--checkpoint", self.state) as job:

@@ -1,15 +1,14 @@
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <complex>
-#include <csignal>
 #include <filesystem>
 #include <parterre/parterre.hpp>
 
-#include "core/io/npy.hpp"
+#include "core/io/formats/npy.hpp"
 #include "gpu/compile/files.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/file_size_limit.hpp"
 #include "tests/support/ranks.hpp"
 #include "tests/support/shared_folder.hpp"
 
@@ -138,20 +137,16 @@ TEST(Save, LeavesThePreviousFileWholeWhenThereIsNoRoom) {
     const SharedFolder folder(runtime);
     const pt::Array<double, 1> a(pt::Template<1>(runtime, {300000}));
     pt::save(folder.path + "warm.npy", a);  // so that a device compiles nothing under the limit
-    for (const char* name : {"a.npy", "a.raw", pt::has_hdf5() ? "a.h5" : "b.npy"}) {
+    for (const char* name : {"a.npy", "a.raw", "a.csv", pt::has_hdf5() ? "a.h5" : "b.npy",
+                             pt::has_format(pt::FileFormat::netcdf) ? "a.nc" : "c.npy",
+                             pt::has_format(pt::FileFormat::npz) ? "a.npz" : "d.npy"}) {
       const std::string path = folder.write(name, "before");
-      rlimit usual{};
-      getrlimit(RLIMIT_FSIZE, &usual);
-      const rlimit tight{2'000'000, usual.rlim_max};
-      const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-      setrlimit(RLIMIT_FSIZE, &tight);
+      const support::FileSizeLimit limit(500'000);
       EXPECT_ERROR(pt::save(path, a), name, "cannot write");
-      setrlimit(RLIMIT_FSIZE, &usual);
-      std::signal(SIGXFSZ, handler);
       EXPECT_EQ(read_file(path), "before");
     }
     pt::barrier(runtime);
-    EXPECT_EQ(folder.entries(), 4);
+    EXPECT_EQ(folder.entries(), 7);
   });
 }
 
@@ -188,13 +183,13 @@ TEST(Load, FillsAnySectionOfAnyMappingFromEitherOrder) {
 
 template <class To, class From>
 void expect_conversion(const pt::Runtime& runtime, const std::string& dtype, const std::vector<From>& stored,
-                       const std::vector<To>& expected) {
+                       const std::vector<To>& expected, const char* refusal = "") {
   const SharedFolder folder(runtime);
   const std::string path =
       folder.write("a.npy", npy_bytes("{'descr': '" + dtype + "', 'fortran_order': False, 'shape': (2,), }", stored));
   pt::Array<To, 1> a(pt::Template<1>(runtime, {2}), {.name = "a"});
   if (expected.empty()) {
-    EXPECT_ERROR(pt::load(path, a), "a.npy", "would lose values", R"(array "a")");
+    EXPECT_ERROR(pt::load(path, a), "a.npy", refusal, R"(array "a")");
     EXPECT_EQ(a.to_vector(), std::vector<To>(2));
   } else {
     pt::load(path, a);
@@ -211,11 +206,21 @@ TEST(Load, ConvertsOnlyWhatTheTypeHoldsExactly) {
     expect_conversion<Complex, std::complex<float>>(runtime, "<c8", {{1, 0.1F}, {3, 4}}, {{1, 0.1F}, {3, 4}});
     expect_conversion<Complex, int>(runtime, "<i4", {-7, 2147483647}, {-7, 2147483647});
     expect_conversion<bool, char>(runtime, "|b1", {0, 2}, {false, true});
-    expect_conversion<float, int>(runtime, "<i4", {1, 2}, {});
-    expect_conversion<float, double>(runtime, "<f8", {1, 2}, {});
-    expect_conversion<int, unsigned>(runtime, "<u4", {1, 2}, {});
-    expect_conversion<bool, char>(runtime, "|u1", {0, 1}, {});
-    expect_conversion<Complex, Index>(runtime, "<i8", {1, 2}, {});
+    expect_conversion<float, double>(runtime, "<f8", {1, 2}, {}, "would lose values");
+    expect_conversion<double, Complex>(runtime, "<c16", {1, 2}, {}, "would lose values");
+    expect_conversion<float, int>(runtime, "<i4", {1 << 30, -2}, {0x1p30F, -2});
+    expect_conversion<float, int>(runtime, "<i4", {1, 16777217}, {}, "16777217 at (1)");
+    expect_conversion<int, unsigned>(runtime, "<u4", {1, 2147483648}, {}, "2147483648 at (1)");
+    expect_conversion<bool, char>(runtime, "|u1", {0, 1}, {false, true});
+    expect_conversion<bool, char>(runtime, "|u1", {1, 2}, {}, "2 at (1)");
+    expect_conversion<Complex, Index>(runtime, "<i8", {-(Index{1} << 62), 2}, {-0x1p62, 2});
+    expect_conversion<double, Index>(runtime, "<i8", {1, 9007199254740993}, {}, "9007199254740993 at (1)");
+    expect_conversion<Index, std::uint64_t>(runtime, "<u8", {1, ~0UL}, {}, "18446744073709551615 at (1)");
+    expect_conversion<unsigned char, Index>(runtime, "<i8", {-1, 255}, {}, "-1 at (0)");
+    expect_conversion<short, double>(runtime, "<f8", {-32768, 7}, {-32768, 7});
+    expect_conversion<Index, double>(runtime, "<f8", {1, 0x1p63}, {}, "at (1)");
+    expect_conversion<Index, float>(runtime, "<f4", {1, 2.5}, {}, "2.5 at (1)");
+    expect_conversion<Index, float>(runtime, "<f4", {1, NAN}, {}, "nan at (1)");
   });
 }
 
@@ -232,8 +237,10 @@ TEST(Load, NamesTheFileAndTheCauseAndChangesNoCell) {
     EXPECT_ERROR(pt::load(folder.path + "none.npy", a), "none.npy", "No such file");
     EXPECT_ERROR(pt::load(folder.path, a), "no regular file");
     EXPECT_ERROR(load(""), "x.npy", "empty");
-    EXPECT_ERROR(load("1,2,3,4\n"), "x.npy", "neither");
-    EXPECT_ERROR(load("PK\3\4"), "unzip");
+    EXPECT_ERROR(load("one two\n"), "x.npy", "neither");
+    EXPECT_ERROR(load("\1\2\3"), "x.npy", "neither", "FileFormat::raw");
+    EXPECT_ERROR(load("GRIB\1"), "GRIB", "convert it to NetCDF");
+    EXPECT_ERROR(load("PK\3\4"), pt::has_format(pt::FileFormat::npz) ? "zip archive" : "libzip");
     EXPECT_ERROR(load(with_shape("(2, 2)", 4)), "shape (2, 2)", R"(array "a" takes (4))");
     EXPECT_ERROR(load(with_shape("(4,)", 3)), "truncated", "16 bytes", "12");
     EXPECT_ERROR(load(with_shape("(4,)", 4).substr(0, 30)), "truncated");
@@ -293,6 +300,7 @@ TEST(NpyHeaders, AreRefusedOrHoldTheirNumbersHoweverTheyAreDamaged) {
     const std::vector<char> unterminated(bytes.begin(), bytes.end());
     try {
       const auto found = pt::detail::parse_npy_header({unterminated.data(), bytes.size()}, std::ssize(bytes));
+      if (!found.refusal.empty()) continue;
       double size = found.number.bytes;
       for (const Index extent : found.shape) size *= static_cast<double>(extent);
       ASSERT_TRUE(found.number.kind != 0 && size >= 0 && size <= static_cast<double>(std::ssize(bytes) - found.offset));

@@ -31,7 +31,8 @@ if(FETCH)
   run(git -C repository add .)
   run(git -C repository -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -q -m Snapshot)
   set(options "-DREPOSITORY=file://${work}/repository" -DPARTERRE_CUDA=OFF -DPARTERRE_HIP=OFF -DPARTERRE_OPENCL=OFF
-              -DPARTERRE_HDF5=OFF -DPARTERRE_PNG=OFF -DCMAKE_UNITY_BUILD=ON)
+              -DPARTERRE_HDF5=OFF -DPARTERRE_NETCDF=OFF -DPARTERRE_LIBZIP=OFF -DPARTERRE_MATIO=OFF -DPARTERRE_ISAL=OFF
+              -DPARTERRE_PNG=OFF -DCMAKE_UNITY_BUILD=ON)
 else()
   run("${CMAKE_CPACK_COMMAND}" --config "${BUILD_DIR}/CPackConfig.cmake" -B packed)
   file(GLOB archive "${work}/packed/*.tar.gz")

@@ -47,9 +47,20 @@ struct TimeSeriesOptions {
   std::vector<double> spacing{};
   /// For a restart: keeps the frames of an existing series that lie before the first new one.
   bool resume = false;
+  /// For NetCDF: as for save. A dimension without coordinates gets them from `origin` and `spacing`, if one is given.
+  std::vector<FileDimension> dimensions{};
+  /// For NetCDF: of the times, such as "s" or "hours since 2000-01-01".
+  std::string time_units{};
+  /// For NetCDF: those of the whole file.
+  std::vector<FileAttribute> attributes{};
 };
 
-/// An XDMF file that ParaView opens, with one .npy file per frame and array beside it.
+namespace detail {
+class SeriesWriter;
+}
+
+/// Arrays at many times. With the extension .nc, one NetCDF file with an unlimited time dimension. Otherwise an XDMF
+/// file that ParaView opens, with one .npy file per frame and array beside it.
 class TimeSeries {
  public:
   /// Not collective. Nothing is written before the first frame.
@@ -61,15 +72,17 @@ class TimeSeries {
   TimeSeries& operator=(TimeSeries&&) noexcept = default;
   ~TimeSeries() = default;
 
-  /// Collective. Adds a frame of real arrays that have one shape, of up to three dimensions. Times must increase. The
-  /// series is whole after every call. Ordered after earlier work on the queue.
+  /// Collective. Adds a frame. For XDMF its arrays are real, and have one shape of up to three dimensions. For NetCDF
+  /// every frame has the arrays of the first. Times must increase. The series is whole after every call. Ordered after
+  /// earlier work on the queue.
   void append(double time, const std::vector<SavedArray>& arrays);
 
  private:
   std::string path_;
   TimeSeriesOptions options_;
-  /// One line of XML each.
-  std::vector<std::string> frames_;
+  /// Null before the first frame.
+  std::shared_ptr<detail::SeriesWriter> writer_;
+  double last_time_ = 0;
 };
 
 }  // namespace parterre

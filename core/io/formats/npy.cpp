@@ -1,4 +1,4 @@
-#include "core/io/npy.hpp"
+#include "core/io/formats/npy.hpp"
 
 #include <parterre/choices.hpp>
 
@@ -20,7 +20,8 @@ class HeaderReader {
       const std::string_view key = quoted();
       expect(":");
       if (key == "descr") {
-        dataset.number = number();
+        if (comes("[")) return {.refusal = "holds records; save each field as an array of its own"};
+        read_type(dataset);
         seen |= 1;
       } else if (key == "fortran_order") {
         dataset.is_fortran_order = take("True");
@@ -66,14 +67,14 @@ class HeaderReader {
     return text;
   }
 
-  FileNumber number() {
-    if (comes("[")) misuse("it holds records; save each field as an array of its own");
+  void read_type(Dataset& dataset) {
     std::string text(quoted().substr(0, 20));
-    const FileNumber found = parse_dtype(text);
-    if (found.kind != 0) return found;
+    dataset.number = parse_dtype(text);
+    if (dataset.number.kind != 0) return;
     std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-    misuse("its elements are of the type \"", text,
-           "\"; save bool, integers, or floating-point or complex numbers of at most double precision");
+    dataset.refusal =
+        concat("has elements of the type \"", text,
+               "\"; save bool, integers, or floating-point or complex numbers of at most double precision");
   }
 
   std::vector<Index> shape() {
@@ -94,6 +95,8 @@ class HeaderReader {
   std::string_view rest_;
 };
 
+[[noreturn]] void refuse_cut_header() { misuse("it is truncated within its header; copy or write it again"); }
+
 void check_holds_data(const Dataset& dataset, Index file_bytes) {
   Index bytes = std::ranges::count(dataset.shape, 0) > 0 ? 0 : dataset.number.bytes;
   for (const Index extent : dataset.shape) {
@@ -109,9 +112,9 @@ void check_holds_data(const Dataset& dataset, Index file_bytes) {
 
 }  // namespace
 
-std::string npy_header(Number type, const Dims<Index>& shape) {
-  std::string text = concat("{'descr': '", to_dtype(file_number(type)), "', 'fortran_order': False, 'shape': (",
-                            join(shape, ", "), shape.size() == 1 ? "," : "", "), }");
+std::string npy_header(const std::string& dtype, std::span<const Index> shape) {
+  std::string text = concat("{'descr': '", dtype, "', 'fortran_order': False, 'shape': (", join(shape, ", "),
+                            shape.size() == 1 ? "," : "", "), }");
   const std::size_t before = npy_magic.size() + 4;
   text.resize(round_up(before + text.size() + 1, npy_alignment) - before - 1, ' ');
   text += '\n';
@@ -119,9 +122,9 @@ std::string npy_header(Number type, const Dims<Index>& shape) {
                 text);
 }
 
-Dataset parse_npy_header(std::string_view start, Index file_bytes) {
+Index npy_header_bytes(std::string_view start) {
   const auto byte_at = [&](std::size_t at) -> Index {
-    if (at >= start.size()) misuse("it is truncated within its header; copy or write it again");
+    if (at >= start.size()) refuse_cut_header();
     return static_cast<unsigned char>(start[at]);
   };
   const Index version = byte_at(6);
@@ -132,10 +135,15 @@ Dataset parse_npy_header(std::string_view start, Index file_bytes) {
   for (Index at = first - 1; at >= 8; --at) length = 256 * length + byte_at(at);
   if (first + length > max_npy_header_bytes)
     misuse("its .npy header is damaged: it claims to take ", length, " bytes; write the file again");
-  byte_at(first + length - 1);
-  Dataset dataset = HeaderReader(start.substr(first, length)).read();
-  dataset.offset = first + length;
-  check_holds_data(dataset, file_bytes);
+  return first + length;
+}
+
+Dataset parse_npy_header(std::string_view start, Index file_bytes) {
+  const Index end = npy_header_bytes(start);
+  if (end > std::ssize(start)) refuse_cut_header();
+  Dataset dataset = HeaderReader(start.substr(0, end).substr(start[6] == 1 ? 10 : 12)).read();
+  dataset.offset = end;
+  if (dataset.number.kind != 0) check_holds_data(dataset, file_bytes);
   return dataset;
 }
 
