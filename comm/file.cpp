@@ -176,6 +176,8 @@ void TemporaryFile::commit() const {
   if (struct stat old{}; stat(target_.c_str(), &old) == 0) chmod(location_.c_str(), old.st_mode);
   file.sync();
   if (rename(location_.c_str(), target_.c_str()) != 0) refuse_to_write(path_, error_text(errno));
+  std::error_code ignored;
+  fs::remove_all(folder_.path, ignored);
   // This makes the new name last, where the file system can.
   const Descriptor folder(::open(fs::path(target_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder.number >= 0) fsync(folder.number);

@@ -91,6 +91,8 @@ void Input::choose_array(const pt::FileInfo& file) {
     reject((dataset_.empty() ? "has several arrays" : "has no array \"" + dataset_ + '"') + "; name one with " + flag_ +
            "-dataset: " + names);
   }
+  if (array_->dtype.empty() && array_->extents.empty())
+    reject("holds records or text; save each field of numbers as an array of its own");
   is_whole_file_ = file.arrays.size() == 1 && !frame_;
 }
 

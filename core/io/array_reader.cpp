@@ -47,7 +47,8 @@ ArrayReader::ArrayReader(Dataset dataset, const ErasedSection& cells, const Load
     misuse(subject(), " is truncated; copy or write it again");
   const bool is_whole = cell_count(cells_.box) == element_count(stored_shape_);
   verifies_ = options.verify && stored_bytes() > 0 &&
-              (dataset_.frame_checksums != no_checksum || (dataset_.checksum != no_checksum && is_whole));
+              (dataset_.frame_checksums != no_checksum || dataset_.checksum == failed_checksum ||
+               (dataset_.checksum != no_checksum && is_whole));
 }
 
 std::string ArrayReader::subject() const {
@@ -127,8 +128,8 @@ std::uint32_t ArrayReader::checksum_part_of(const FileBox& box, const std::byte*
   return part;
 }
 
-std::uint32_t ArrayReader::stored_checksum(const InputFile& file) const {
-  if (dataset_.frame_checksums == no_checksum) return static_cast<std::uint32_t>(dataset_.checksum);
+Index ArrayReader::stored_checksum(const InputFile& file) const {
+  if (dataset_.frame_checksums == no_checksum) return dataset_.checksum;
   const Index frame_bytes = stored_bytes() / chosen_[0].count();
   std::uint32_t whole = 0;
   for (Index frame = chosen_[0].begin; frame < chosen_[0].end; ++frame) {

@@ -43,7 +43,7 @@ class ArrayReader {
   [[nodiscard]] BoxReader open_reader(OpenFile& file) const;
   void read_runs(const InputFile& file, const FileBox& box, std::byte* numbers) const;
   [[nodiscard]] std::uint32_t checksum_part_of(const FileBox& box, const std::byte* numbers) const;
-  [[nodiscard]] std::uint32_t stored_checksum(const InputFile& file) const;
+  [[nodiscard]] Index stored_checksum(const InputFile& file) const;
   [[noreturn]] void refuse(const Misfit& misfit, const FileBox& box) const;
   [[nodiscard]] std::string subject() const;
 

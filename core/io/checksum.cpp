@@ -22,6 +22,15 @@ std::string checksum_subject(const Dataset& dataset, bool has_offset) {
                 has_offset ? concat(" at byte ", dataset.offset) : "");
 }
 
+/// Whether a dataset that differs from its checksum's subject does so in a way that no other tool's copy would: in the
+/// very place in a classic NetCDF file, or in HDF5 by a number type of the same size alone.
+bool is_header_damaged(const Dataset& dataset, const std::string& subject, bool has_offset) {
+  if (has_offset) return dataset.number.is_big_endian && subject.ends_with(concat(" at byte ", dataset.offset));
+  Dataset claimed = dataset;
+  claimed.number = parse_dtype(subject.substr(subject.rfind(' ') + 1));
+  return claimed.number.bytes == dataset.number.bytes && subject == checksum_subject(claimed, false);
+}
+
 }  // namespace
 
 std::uint32_t checksum_part(std::span<const std::byte> bytes, Index following) {
@@ -59,8 +68,11 @@ std::string checksum_placeholder(const Dataset& dataset) {
 bool take_checksum(Dataset& dataset, bool has_offset) {
   const std::string text = text_attribute(dataset.attributes, checksum_attribute);
   std::erase_if(dataset.attributes, [](const FileAttribute& each) { return each.name == checksum_attribute; });
-  if (text.size() < checksum_digits || text.substr(checksum_digits) != checksum_subject(dataset, has_offset))
+  if (text.size() < checksum_digits) return false;
+  if (const std::string subject = text.substr(checksum_digits); subject != checksum_subject(dataset, has_offset)) {
+    if (is_header_damaged(dataset, subject, has_offset)) dataset.checksum = failed_checksum;
     return false;
+  }
   if (dataset.frame_stride > 0) return true;
   std::uint32_t number = 0;
   std::from_chars(text.data(), text.data() + checksum_digits, number, 16);

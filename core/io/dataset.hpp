@@ -12,6 +12,8 @@ namespace parterre::detail {
 /// The offset of an array that only its format's library can read.
 inline constexpr Index scattered = -1;
 inline constexpr Index no_checksum = -1;
+/// For a header that contradicts its checksum's text. No numbers match it.
+inline constexpr Index failed_checksum = -2;
 
 /// How stored numbers become values, by the CF conventions.
 struct Packing {

@@ -1,5 +1,6 @@
 """Files that other libraries write load with the values that those libraries read back, and they read ours."""
 
+import bz2
 import shutil
 import subprocess
 import xml.etree.ElementTree as ET
@@ -91,8 +92,8 @@ class Theirs(WithTool):
         data["turned"] = data.t.transpose("lat", "lon", "when")
         packed = {"dtype": "i2", "scale_factor": 0.01, "add_offset": 275.0, "_FillValue": -32767}
         for name, options in (
-            ("plain.nc", {}),
-            ("scipy.nc", {"engine": "scipy", "encoding": {"t": packed}, "unlimited_dims": ["when"]}),
+            ("plain.nc", {"unlimited_dims": ["when"]}),
+            ("scipy.nc", {"engine": "scipy", "encoding": {"t": packed}}),
             ("chunks.nc", {"encoding": {"t": {**packed, "zlib": True, "chunksizes": (3, 2, 4)}}}),
         ):
             data.to_netcdf(self.folder / name, **options)
@@ -149,13 +150,15 @@ class Theirs(WithTool):
             file["large"] = self.a.astype("i8")
             file["large"].attrs["scale_factor"] = 2  # which means nothing outside NetCDF
             file.create_dataset("lzf", data=self.np.zeros((50, 50)) + 3, compression="lzf")
+            plugged = file.create_dataset("bz2", (3, 4), "f8", chunks=(3, 4), compression=307, allow_unknown_filter=True)
+            plugged.id.write_direct_chunk((0, 0), bz2.compress(self.a.tobytes()))
             file["octave/value"] = self.a.T
             file["octave"].attrs["OCTAVE_NEW_FORMAT"] = 1
-        self.expect("a.h5", large=self.a, lzf="filter lzf", **{"octave.value": self.a})
+        self.expect("a.h5", large=self.a, lzf="filter lzf", bz2="307", **{"octave.value": self.a})
         self.check_loads(env={"HDF5_PLUGIN_PATH": "/nowhere"})
-        if plugins := sorted(Path("/usr/lib").glob("*/hdf5/*/plugins/liblzf_filter.so")):
+        if plugins := sorted(Path("/usr/lib").glob("*/hdf5/*/plugins/libh5bz2.so")):
             shutil.rmtree(self.folder / "out1")
-            self.expect("a.h5", lzf=self.np.zeros((50, 50)) + 3)
+            self.expect("a.h5", bz2=self.a)
             self.check_loads((1,), env={"HDF5_PLUGIN_PATH": str(plugins[0].parent)})
 
     def test_the_files_of_the_first_release_whatever_their_names(self):

@@ -209,6 +209,7 @@ TEST_F(Netcdf, RefusesDimensionsThatDoNotFit) {
     EXPECT_ERROR(pt::save(path, {{"a", a, {.dimensions = {"y", "y"}}}}), "4 cells along \"y\"");
     EXPECT_ERROR(pt::save(path, {{"y", a, {.dimensions = {"y", "x"}}}}), "name of a dimension");
     EXPECT_ERROR(pt::save(path, {{"a\1", a}}), "another name");
+    pt::barrier(runtime);
     EXPECT_EQ(folder.entries(), 0);
     pt::barrier(runtime);
     pt::save(path, {{"a", a}}, {.dimensions = {{"y", {1, 2, 3}}, {"x"}}});
@@ -347,7 +348,7 @@ TEST(DamagedHeaders, GiveAnErrorOrTheRightArray) {
     if (pt::has_format(FileFormat::npz))
       pt::save(folder.path + files.emplace_back("a.npz"), {{"u", plane(runtime, 5)}}, {.attributes = {{"n", 1}}});
     support::Draw draw(1);
-    auto u = plane(runtime, 0);
+    auto u = plane(runtime, 0.0);
     for (const std::string& name : files) {
       const std::string whole = read_file(folder.path + name);
       int right = 0;
@@ -355,11 +356,8 @@ TEST(DamagedHeaders, GiveAnErrorOrTheRightArray) {
         const std::string path = folder.write("mutated", mutated(whole, 600, draw));
         try {
           pt::load(path, {{"u", u}});
-          // Only a header that has lost its checksum can lead to other numbers.
-          const bool is_right = u.to_vector() == counted(12, 5);
-          ASSERT_TRUE(is_right || !pt::file_info(runtime, path).array("u").has_checksum) << name << ", trial " << trial;
-          right += is_right ? 1 : 0;
-          EXPECT_TRUE(is_right) << name << ", trial " << trial;
+          ASSERT_EQ(u.to_vector(), counted(12, 5.0)) << name << ", trial " << trial;
+          ++right;
         } catch (const pt::Error& error) {
           ASSERT_NE(error.kind(), pt::Error::Kind::out_of_memory) << name << ", trial " << trial;
         }

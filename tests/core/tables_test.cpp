@@ -39,6 +39,7 @@ TEST(HardCase, TablesLoadAsPeopleTypeThem) {
         read_table<int>(runtime, "name,x,kind,depth,note\n\"R, 1\",5,a,7,b\nR2,8,c,9,d\n", {.columns = {"depth", "x"}}),
         (std::vector{7, 5, 9, 8}));
     EXPECT_EQ(read_table<double>(runtime, "1,5;2,125\n3;NA\n", {.missing = -1}), (std::vector{1.5, 2.125, 3.0, -1.0}));
+    EXPECT_EQ(read_table<double>(runtime, "-1.234.567,5;1 300,25\n"), (std::vector{-1234567.5, 1300.25}));
     EXPECT_EQ(read_table<float>(runtime, "0.1,1e-60\n"), (std::vector{0.1F, 0.0F}));
     EXPECT_EQ(read_table<std::uint64_t>(runtime, "18446744073709551615\n"), std::vector{~std::uint64_t{0}});
   });

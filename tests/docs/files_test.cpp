@@ -55,6 +55,31 @@ TEST_F(ManualFiles, Checkpoint) {
   EXPECT_EQ(step, 40);
   EXPECT_EQ(past.to_vector(), table(n, n, numbered));
   EXPECT_EQ(now.to_vector(), std::vector<double>(n * n));
+
+  pt::save("state.h5", {{"mean", u}}, {.append = true});
+  EXPECT_EQ(pt::file_info(runtime, "state.h5").arrays.size(), 3U);
+}
+
+TEST_F(ManualFiles, Netcdf) {
+  if (!pt::has_format(pt::FileFormat::netcdf)) GTEST_SKIP() << "this build has no NetCDF";
+  const std::vector<double> latitudes = table(1, n, numbered);
+  const std::vector<double> longitudes = table(n, 1, numbered);
+  pt::save("air.nc", {{"t", u, {.units = "K", .attributes = {{"long_name", "air temperature"}}}}},
+           {.dimensions = {{"lat", latitudes, "degrees_north"}, {"lon", longitudes, "degrees_east"}}});
+  EXPECT_EQ(pt::file_info(runtime, "air.nc").array().dimensions, (std::vector<std::string>{"lat", "lon"}));
+
+  pt::TimeSeries series("run.nc", {.spacing = {0.5}, .time_units = "hours since 2000-01-01"});
+  series.append(6, {{"t", u, {.units = "K"}}});
+  pt::Array<double, 2> last(pt::Template<2>(runtime, pt::file_info(runtime, "run.nc").frame_extents<2>("t")));
+  pt::load("run.nc", {{"t", last}}, {.frame = -1});
+  EXPECT_EQ(last.to_vector(), table(n, n, numbered));
+}
+
+TEST_F(ManualFiles, Table) {
+  std::ignore = folder.write("points.csv", "name, x, y\nnorth, 3, 7.5\nsouth, 4, 1.25\n");
+  pt::Array<double, 2> points(pt::Template<2>(runtime, {pt::file_info(runtime, "points.csv").extents<2>()[0], 2}));
+  pt::load("points.csv", points, {.columns = {"y", "x"}});
+  EXPECT_EQ(points.to_vector(), (std::vector{7.5, 3.0, 1.25, 4.0}));
 }
 
 TEST_F(ManualFiles, RawFile) {

@@ -202,6 +202,7 @@ void lay_out_netcdf(const std::string& path, std::span<Dataset> datasets, const 
   // The older variables may move, and their checksums say where they lie.
   std::vector<Dataset> checked;
   for (const auto& [name, each] : older) {
+    if (each.checksum == failed_checksum) misuse("its header for \"", name, "\" is damaged; use a sound copy");
     if (each.has_checksum()) definer.reserve_checksum(checked.emplace_back(each));
   }
   definer.finish();

@@ -84,8 +84,9 @@ Dataset describe_member(ZipMember& member, const std::string& header) {
   Dataset dataset = parse_npy_header(header, member.size());
   // The archive's CRC-32 covers the header too.
   const Index rest = member.size() - dataset.offset;
-  if (dataset.number.kind != 0 && rest == element_count(dataset.shape) * dataset.number.bytes)
-    dataset.checksum = member.about.crc ^ checksum_part(std::as_bytes(std::span(header)), rest);
+  if (dataset.number.kind != 0 && rest != element_count(dataset.shape) * dataset.number.bytes)
+    misuse("its member \"", member.about.name, "\" is longer than its header says; copy or write it again");
+  dataset.checksum = member.about.crc ^ checksum_part(std::as_bytes(std::span(header)), rest);
   dataset.offset = scattered;
   dataset.reader = FileFormat::npz;
   dataset.is_encoded = member.is_compressed();

@@ -16,7 +16,7 @@ class DecimalMarks {
  public:
   void note(const TableRow& row) {
     for (const std::string& field : row.fields) {
-      const std::size_t at = field.find_first_of(",.");
+      const std::size_t at = field.find_last_of(",.");
       if (at == std::string::npos) continue;
       Mark& mark = field[at] == ',' ? comma_ : point_;
       // Points group digits only where commas are decimal marks, and there semicolons separate fields.
@@ -116,7 +116,7 @@ class TableReader {
   void store(Index column, std::byte* place) const {
     const std::string& field = column < std::ssize(row_->fields) ? row_->fields[column] : empty_;
     const FileNumber type = file_number(type_);
-    const bool is_missing = field.empty() || field == "NA" || field == "N/A" || field == "#N/A";
+    const bool is_missing = field.empty() || field == "NA" || lower_case(field) == "n/a" || field == "#N/A";
     const std::optional<long double> value = is_missing ? substitute_.value_or(NAN) : parse_field(field, type);
     if (value && store_number(*value, type_, place)) return;
     const std::string where = concat("line ", row_->line, ", column ", column + 1);

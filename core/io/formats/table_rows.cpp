@@ -42,7 +42,7 @@ bool read_line(std::streambuf& text, std::string& line) {
 /// A spreadsheet's errors, such as #N/A, are values.
 bool starts_comment(std::string_view line) {
   constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
-  return (line.starts_with('#') || line.starts_with('%') || line.starts_with("//")) &&
+  return (line.starts_with('#') || line.starts_with('%') || line.starts_with("//") || line.starts_with("```")) &&
          std::ranges::none_of(errors, [&](const char* error) { return line.starts_with(error); });
 }
 
@@ -88,6 +88,17 @@ std::vector<std::string> split_fields(std::string_view line, char separator) {
   return fields;
 }
 
+/// Takes "1,300.5" and "1 300,5" for 1300.5. Without a decimal mark of another kind, the text stays as it is.
+std::string without_thousands(const std::string& field) {
+  const std::size_t mark = field.find_last_of(",.");
+  if (mark == std::string::npos || mark < 5) return field;
+  const char separator = field[mark - 4];
+  if (separator == field[mark] || std::string_view(",. '").find(separator) == std::string_view::npos) return field;
+  std::string plain = field;
+  for (std::size_t at = mark; at >= 5 && field[at - 4] == separator; at -= 4) plain.erase(at - 4, 1);
+  return plain;
+}
+
 Index numbers_in(const TableRow& row) { return std::ranges::count_if(row.fields, is_numeric); }
 Index filled_in(const TableRow& row) { return std::ssize(row.fields) - std::ranges::count(row.fields, ""); }
 
@@ -123,7 +134,8 @@ bool looks_like_text(std::string_view start) {
   return !start.empty() && (is_utf16(start) || std::ranges::none_of(start, is_binary));
 }
 
-std::string plain_number(std::string field) {
+std::string plain_number(const std::string& text) {
+  std::string field = without_thousands(text);
   if (field.size() > 1 && field[0] == '+' && field[1] != '-') field.erase(0, 1);
   if (field.starts_with("\u2212")) replace_all(field, "\u2212", '-');
   for (char& letter : field) {

@@ -11,7 +11,7 @@
 namespace parterre::detail {
 
 /// A field's text as std::from_chars takes a number: with a decimal point, and without a plus sign.
-std::string plain_number(std::string field);
+std::string plain_number(const std::string& text);
 
 bool is_numeric(const std::string& field);
 
