@@ -90,6 +90,8 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
   raise_hump(now.h, settings);
   const double mass = pt::reduce(now.h, pt::ExactSum<double>{});
   double fastest = step(now, spare, 0);
+  apps::check_step_count(settings.time * fastest / (settings.cfl * settings.spacing),
+                         "use a shorter --time, a lower --height, or a larger --spacing or --cfl");
 
   pt::TimeSeries series(settings.series, {.origin = {settings.spacing / 2}, .spacing = {settings.spacing}});
   apps::Progress progress(runtime, settings.time);

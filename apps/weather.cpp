@@ -39,6 +39,7 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
   const pt::Template<2> grid = app.make_template<2>(runtime, {settings.size[z], settings.size[x]});
   Model model(grid,
               settings.name == "thermal" ? std::vector<Bubble>{{3, 2e3}} : std::vector<Bubble>{{20, 2e3}, {-20, 8e3}});
+  apps::check_step_count(settings.time / model.time_step(), "use a shorter --time or a smaller --size");
   const Totals start = model.totals();
 
   std::optional<pt::Array<double, 2>> shown;

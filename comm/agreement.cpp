@@ -5,6 +5,8 @@
 #include <new>
 #include <parterre/message.hpp>
 
+#include "comm/job.hpp"
+
 namespace parterre::detail {
 namespace {
 
@@ -41,14 +43,14 @@ struct Failure {
   Error::Kind kind = Error::Kind::failure;
 };
 
-Failure attempt(FunctionRef<void()> work) {
+Failure attempt(std::string_view subject, FunctionRef<void()> work) {
   try {
     work();
     return {};
   } catch (const Error& error) {
     return {error.what(), error.kind()};
   } catch (const std::bad_alloc&) {
-    return {host_is_full, Error::Kind::out_of_memory};
+    return {describe_full_host(concat("the ", subject)), Error::Kind::out_of_memory};
   }
 }
 
@@ -61,7 +63,7 @@ void share(Communicator& communicator, Failure& failure, int root) {
 
 std::string ask_first_rank(Communicator& communicator, FunctionRef<std::string()> work) {
   std::string answer;
-  Failure failure = communicator.rank() == 0 ? attempt([&] { answer = work(); }) : Failure{};
+  Failure failure = communicator.rank() == 0 ? attempt("call on rank 0", [&] { answer = work(); }) : Failure{};
   share(communicator, failure, 0);
   if (!failure.message.empty()) fail(failure.kind, failure.message);
   communicator.broadcast(answer, 0);
@@ -71,7 +73,7 @@ std::string ask_first_rank(Communicator& communicator, FunctionRef<std::string()
 void agree(Communicator& communicator, std::string_view subject, FunctionRef<std::uint64_t()> work) {
   communicator.check_open();
   std::uint64_t fingerprint = 0;
-  Failure failure = attempt([&] { fingerprint = work(); });
+  Failure failure = attempt(subject, [&] { fingerprint = work(); });
   const AgreementState state = collect(communicator, fingerprint, !failure.message.empty());
   if (state.failures > 0) {
     share(communicator, failure, state.first_failed);

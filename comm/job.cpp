@@ -1,6 +1,7 @@
 #include "comm/job.hpp"
 
 #include <mpi.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <charconv>
@@ -54,6 +55,13 @@ void check_mpi(int status, std::string_view action) noexcept {
   int length = 0;
   MPI_Error_string(status, text.data(), &length);
   abort_job(concat("MPI failed to ", action, ": ", text.data()));
+}
+
+std::string describe_full_host(std::string_view subject) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return concat("the host is out of memory for the work on ", subject, ", and this rank has held up to ",
+                describe_bytes(1024 * static_cast<double>(usage.ru_maxrss)), "; use more hosts or a smaller problem");
 }
 
 void install_terminate_handler() {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <exception>
+#include <new>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace parterre::detail {
@@ -26,11 +28,19 @@ void check_mpi(int status, std::string_view action) noexcept;
 /// Makes an exception that escapes end the job with its message.
 void install_terminate_handler();
 
+/// The public call that this thread is in, such as "gmove"; null outside any.
+inline thread_local const char* running_call = nullptr;
+
+/// The message for a std::bad_alloc, which does not tell its size, during the work on `subject`.
+std::string describe_full_host(std::string_view subject);
+
 /// Runs work whose failure on one rank would leave the others waiting.
 template <class Work>
 auto or_abort(const Work& work) noexcept {
   try {
     return work();
+  } catch (const std::bad_alloc&) {
+    abort_job(describe_full_host(running_call != nullptr ? running_call : "this program"));
   } catch (const std::exception& error) {
     abort_job(error.what());
   } catch (...) {

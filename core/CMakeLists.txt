@@ -1,5 +1,6 @@
 parterre_layer(core
-  array/array.cpp array/boundary.cpp array/components.cpp array/loops.cpp array/template.cpp array/user_memory.cpp
+  array/array.cpp array/boundary.cpp array/components.cpp array/footprint.cpp array/host_memory.cpp
+  array/loops.cpp array/template.cpp array/user_memory.cpp
   check/array_watch.cpp check/checker.cpp
   intrinsics/indexed.cpp intrinsics/masked.cpp intrinsics/matmul.cpp intrinsics/scan.cpp intrinsics/sort.cpp
   intrinsics/intrinsic_call.cpp
@@ -13,7 +14,7 @@ parterre_layer(core
   stencil/halos.cpp stencil/plan.cpp stencil/probes.cpp stencil/run.cpp stencil/scratch.cpp
   stencil/analysis/binding.cpp stencil/analysis/checks.cpp stencil/analysis/fusion.cpp stencil/analysis/graph.cpp
   stencil/analysis/grids.cpp stencil/analysis/lowering.cpp stencil/analysis/program.cpp stencil/analysis/races.cpp
-  stencil/analysis/tracing.cpp
+  stencil/analysis/shared_memory.cpp stencil/analysis/tracing.cpp
   stencil/device/device_kernels.cpp stencil/device/device_launch.cpp stencil/device/device_runner.cpp
   stencil/device/pass_shape.cpp stencil/device/pipeline.cpp stencil/device/step_shape.cpp stencil/device/tiling.cpp
   stencil/generator/cell_writer.cpp stencil/generator/code.cpp stencil/generator/expressions.cpp

@@ -30,7 +30,7 @@ if(NOT PARTERRE_DEVICE_TESTS_ONLY)
   set(tests_without_loops
     comm/communicator_test.cpp core/array_reduce_test.cpp core/array_test.cpp core/checking_test.cpp core/collectives_test.cpp
     core/components_test.cpp core/files_test.cpp core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp
-    core/kernel_test.cpp
+    core/kernel_test.cpp core/trace_test.cpp
     core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp core/user_memory_test.cpp)
 endif()
 

@@ -1,5 +1,6 @@
 #include "common/app.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <unistd.h>
@@ -83,6 +84,12 @@ Report start_report(const pt::Runtime& runtime, const pt::Nodes& nodes, double s
   report.add("transport", std::string(to_string(runtime.transport())));
   report.add("seconds", seconds);
   return report;
+}
+
+void check_step_count(double steps, const std::string& fix) {
+  constexpr double most = 1e9;
+  if (steps > most)
+    reject_usage(fmt::format("this would take {:.3g} steps, and the limit is {:.0e}; {}", steps, most, fix));
 }
 
 void check_writable(const pt::Nodes& nodes, const std::vector<std::string>& paths) {

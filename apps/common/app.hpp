@@ -79,6 +79,9 @@ inline double seconds_for_steps(const pt::Nodes& nodes, int steps, const std::fu
 
 [[noreturn]] inline void reject_usage(const std::string& message) { throw pt::Error(pt::Error::Kind::misuse, message); }
 
+/// For an application whose flags imply the number of steps. Throws if that is beyond 10^9; `fix` names the flags.
+void check_step_count(double steps, const std::string& fix);
+
 /// Throws now, rather than after a long run, unless rank 0 can write each of the files that has a path. Collective.
 void check_writable(const pt::Nodes& nodes, const std::vector<std::string>& paths);
 

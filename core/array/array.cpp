@@ -4,6 +4,7 @@
 #include "comm/job.hpp"
 #include "core/array/array_state.hpp"
 #include "core/array/boundary.hpp"
+#include "core/array/host_memory.hpp"
 #include "core/check/array_watch.hpp"
 #include "gpu/host/system.hpp"
 #include "templates/alignment.hpp"
@@ -160,10 +161,8 @@ std::shared_ptr<ArrayState> make_array(std::shared_ptr<TemplateState> grid, int 
     return mix(array->fingerprint, fingerprint(halo));
   });
   array->id = context.one_sided.register_array(array);
-  if (auto& strides = array->strides_fingerprint; strides) {
-    array->group().all_reduce(bytes_of(*strides), [](void* earlier, const void* later) {
-      *static_cast<std::uint64_t*>(earlier) += *static_cast<const std::uint64_t*>(later);
-    });
+  if (memory != nullptr) {
+    compare_user_memory(*array);
   } else if (array->layout.bytes > 0) {
     or_abort([&] { context.queue->zero(array->storage->at(), array->layout.bytes); });
   }
@@ -316,20 +315,40 @@ void set_cell(const ErasedSection& cell, const void* value) {
   fill_section(cell, value);
 }
 
-void check_room_to_gather(const ErasedSection& section) {
+void allocate_unpacked(const ErasedSection& section, std::size_t count, FunctionRef<void()> allocate) {
+  or_abort([&] {
+    allocate_on_host(
+        static_cast<double>(count), allocate, [&] { return "the bools to assign to " + section.array->label; },
+        "assign smaller sections, one after another");
+  });
+}
+
+void allocate_host_copy(const ErasedSection& section, const char* call, FunctionRef<void()> allocate) {
   const ArrayState& array = *section.array;
-  array.group().check_member("to_vector");
-  array.group().announce([&] { return "to_vector of " + identify(section); });
+  array.group().check_member(call);
+  array.group().announce([&] { return concat(call, " of ", identify(section)); });
   const double bytes = static_cast<double>(cell_count(section.box)) * static_cast<double>(array.element.bytes);
-  if (bytes < bytes_worth_checking) return;
-  array.group().agree("arguments to to_vector", [&] {
+  const auto make = [&] {
+    allocate_on_host(
+        bytes, allocate, [&] { return concat("a copy of ", array.label, " in ", call); }, "take a smaller section");
+  };
+  if (bytes < bytes_worth_checking) {
+    or_abort(make);
+    return;
+  }
+  // No rank fills its copy before all have asked how much their host has.
+  array.group().agree(concat("arguments to ", call), [&] {
     try {
       check_host_room(array, [&](int /*node*/) { return bytes; });
     } catch (const Error& error) {
-      fail(error.kind(), "to_vector cannot give every rank a copy of ", array.label, ": ", error.what(),
+      fail(error.kind(), call, " cannot give every rank a copy of ", array.label, ": ", error.what(),
            "; take a smaller section");
     }
     return cell_count(section.box);
+  });
+  array.group().agree(concat("arguments to ", call), [&] {
+    make();
+    return 0;
   });
 }
 

@@ -22,6 +22,9 @@ struct ArrayState {
   std::uint64_t fingerprint = 0;
   /// For an array in the user's memory: of the layouts on all members, which other ranks do not know.
   std::optional<std::uint64_t> strides_fingerprint{};
+  /// Whether its memory overlapped another array's on any member when it was wrapped, or it may have traded storage
+  /// with such an array since. Other ranks do not know.
+  bool may_overlap = false;
   ArrayId id{};
   /// Null outside the checking mode.
   std::shared_ptr<ArrayWatch> watch{};
@@ -56,10 +59,13 @@ Distribution spread_over(Index nodes, const Dims<Index>& extents);
 /// The part of a stacked section in each of its components. Any other section as it is.
 std::vector<ErasedSection> split_components(const ErasedSection& section);
 
-/// Whether a cell may belong to both. The same on all ranks.
-inline bool may_share_cells(const ArrayState& one, const ArrayState& other) {
+/// Whether they are one array, or a ComponentArray and one of its components.
+inline bool is_same_or_component(const ArrayState& one, const ArrayState& other) {
   return &one == &other || (one.storage == other.storage && one.is_component != other.is_component);
 }
+
+/// Whether a cell may belong to both. The same on the members of either.
+bool may_share_cells(const ArrayState& one, const ArrayState& other);
 
 /// The extents of the dimensions that are not dropped.
 Dims<Index> shape_of(const ErasedSection& section);
@@ -73,6 +79,9 @@ inline std::string names_of(const ArrayState& array) { return names_of(std::arra
 
 /// Lays an array out in the user's memory. Not collective, and may throw on some ranks only.
 void place_in(ArrayState& array, const ErasedMemory& memory);
+
+/// Collective, for an array that has been placed there. Tells all members what only some know of it.
+void compare_user_memory(ArrayState& array);
 
 /// Sets stored cells, in order with the queue.
 void fill_patch(const ArrayState& array, const Patch& cells, const void* value);

@@ -1,7 +1,7 @@
 #include <numeric>
 #include <parterre/message.hpp>
 
-#include "core/array/array_state.hpp"
+#include "core/array/footprint.hpp"
 #include "templates/box.hpp"
 #include "templates/section.hpp"
 #include "templates/sides.hpp"
@@ -83,6 +83,33 @@ void place_in(ArrayState& array, const ErasedMemory& memory) {
   array.fingerprint = fingerprint_of(array.distribution().fingerprint(), array.group().members().fingerprint(),
                                      array.shadow, array.element.bytes, 2);
   array.strides_fingerprint = fingerprint_of(node, array.layout.acc, array.layout.lead);
+}
+
+void compare_user_memory(ArrayState& array) {
+  struct Findings {
+    std::uint64_t strides;
+    std::uint64_t overlaps;
+  };
+  Findings all{array.strides_fingerprint.value_or(0), 0};
+  const Footprint own = stored_footprint(array);
+  array.context().one_sided.for_each_array([&](const ArrayState& other) {
+    if (&other != &array && overlap(own, stored_footprint(other))) ++all.overlaps;
+  });
+  array.group().all_reduce(bytes_of(all), [](void* earlier, const void* later) {
+    static_cast<Findings*>(earlier)->strides += static_cast<const Findings*>(later)->strides;
+    static_cast<Findings*>(earlier)->overlaps += static_cast<const Findings*>(later)->overlaps;
+  });
+  array.strides_fingerprint = all.strides;
+  array.may_overlap = all.overlaps > 0;
+}
+
+bool may_share_cells(const ArrayState& one, const ArrayState& other) {
+  const auto may_lie_in = [](const ArrayState& wrapped, const ArrayState& array) {
+    const bool is_work_array = array.id == ArrayId{};
+    const bool is_known = &wrapped.group() == &array.group() || &wrapped.group() == wrapped.context().everyone;
+    return wrapped.strides_fingerprint && !is_work_array && (wrapped.may_overlap || !is_known);
+  };
+  return is_same_or_component(one, other) || may_lie_in(one, other) || may_lie_in(other, one);
 }
 
 ErasedLocalCells local_cells_of(const ArrayState& array) {

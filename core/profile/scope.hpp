@@ -1,10 +1,11 @@
 #pragma once
 
+#include "comm/job.hpp"
 #include "core/runtime/context.hpp"
 
 namespace parterre::detail {
 
-/// Records a call in the profile. Without one it costs the test of a pointer. Within another call, only parts count.
+/// Records a call in the profile. Without one it only sets running_call. Within another call, only parts count.
 class ProfileScope {
  public:
   enum class Role : std::uint8_t {
@@ -15,6 +16,7 @@ class ProfileScope {
   /// `name()` gives a std::string.
   template <class Name>
   ProfileScope(Context& context, const char* kind, const Name& name, Role role = Role::call) {
+    if (outer_call_ == nullptr) running_call = kind;
     Profile* const profile = context.profile.get();
     if (profile != nullptr && (role == Role::part || profile->open_row == no_row))
       open(context, profile->count_call(kind, name(), role == Role::part), false);
@@ -33,6 +35,7 @@ class ProfileScope {
 
   ~ProfileScope() {
     if (is_open()) close();
+    running_call = outer_call_;
   }
 
   [[nodiscard]] bool is_open() const { return row_ != no_row; }
@@ -46,6 +49,7 @@ class ProfileScope {
   void close() noexcept;
   void wait_for_device() const;
 
+  const char* outer_call_ = running_call;
   Context* context_ = nullptr;
   int row_ = no_row;
   int outer_row_ = no_row;

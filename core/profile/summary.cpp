@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <parterre/message.hpp>
 
@@ -28,12 +29,31 @@ void for_each_field(RankProfile& profile, Visit& visit) {
 
 namespace {
 
+/// The bytes of the UTF-8 character that `text` starts with; 0 if it starts with none.
+std::size_t utf8_length(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text.front());
+  const auto length = static_cast<std::size_t>(std::countl_one(first));
+  if (length == 0) return 1;
+  if (length == 1 || length > std::min<std::size_t>(text.size(), 4)) return 0;
+  unsigned code = first & (0x7FU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xC0) != 0x80) return 0;
+    code = code << 6 | (next & 0x3FU);
+  }
+  constexpr std::array least{0x80U, 0x800U, 0x10000U};
+  const bool is_surrogate = code >= 0xD800 && code < 0xE000;
+  return code >= least[length - 2] && code <= 0x10FFFF && !is_surrogate ? length : 0;
+}
+
+/// A byte that is not UTF-8 counts as Latin-1, so names that differ there stay apart.
 std::string json_text(std::string_view text) {
   std::string quoted = "\"";
-  for (const char letter : text) {
-    const int code = static_cast<unsigned char>(letter);
-    const bool is_special = code < ' ' || letter == '"' || letter == '\\';
-    quoted += is_special ? fmt::format("\\u{:04x}", code) : std::string(1, letter);
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    const int code = static_cast<unsigned char>(text.front());
+    const bool is_escaped = length == 0 || code < ' ' || code == '"' || code == '\\';
+    quoted += is_escaped ? fmt::format("\\u{:04x}", code) : std::string(text.substr(0, length));
+    text.remove_prefix(is_escaped ? 1 : length);
   }
   return quoted + '"';
 }

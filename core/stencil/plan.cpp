@@ -5,6 +5,7 @@
 #include "comm/job.hpp"
 #include "core/array/array_state.hpp"
 #include "core/profile/scope.hpp"
+#include "gpu/host/system.hpp"
 
 namespace parterre::detail {
 namespace {
@@ -20,13 +21,11 @@ Index bytes_per_step(const Program& program) {
   return bytes;
 }
 
-std::vector<ProbeRecorder> make_recorders(Context& context, const Program& program, const Binding& binding,
-                                          const StencilOptions& options) {
+std::vector<ProbeRecorder> make_recorders(const Binding& binding, const StencilOptions& options) {
   std::vector<ProbeRecorder> recorders;
-  for (const AnyProbes& each : options.probes) {
-    const int array = position_of(state_of(each), binding.arrays);
-    recorders.emplace_back(state_of(each), array, program.fields[array], *context.device, *context.queue);
-  }
+  recorders.reserve(options.probes.size());
+  for (const AnyProbes& each : options.probes)
+    recorders.emplace_back(position_of(state_of(each), binding.arrays), std::ssize(state_of(each).cells));
   return recorders;
 }
 
@@ -36,7 +35,8 @@ CompiledStencil::CompiledStencil(const Trace& trace, const Binding& binding, con
     : context_(&binding.arrays.front().state->context()),
       group_(&binding.arrays.front().state->group()),
       program_(analyse(trace, binding, options)),
-      probes_(make_recorders(*context_, program_, binding, options)),
+      probes_(make_recorders(binding, options)),
+      probed_cells_(fingerprint_of_cells(options.probes)),
       runner_((context_->device->is_host() ? make_host_runner
                                            : make_device_runner)({*context_, program_, fusion_, probes_})),
       scratch_(*group_, program_, binding, options.max_scratch_bytes),
@@ -293,6 +293,24 @@ void CompiledStencil::add_notes_to_profile(const std::string& name, const StepCo
   if (counts.feeds) add(*feeding_, " with reductions");
 }
 
+/// The ranks compare notes only if the cells are new, or the records are large enough to be a likely shortage.
+void CompiledStencil::start_probes(const StencilOptions& options) {
+  const std::uint64_t cells = fingerprint_of_cells(options.probes);
+  const auto start = [&] {
+    for (std::size_t k = 0; k < probes_.size(); ++k)
+      probes_[k].start(state_of(options.probes[k]), program_.fields[probes_[k].array()], options.steps);
+    return cells;
+  };
+  double bytes = 0;
+  for (const AnyProbes& each : options.probes) bytes += bytes_of_rows(state_of(each), options.steps);
+  if (cells == probed_cells_ && bytes < bytes_worth_checking) {
+    or_abort(start);
+  } else {
+    group_->agree("probes of run_stencil", start);
+    probed_cells_ = cells;
+  }
+}
+
 void CompiledStencil::run(const Trace& trace, Binding& binding, const StencilOptions& options, void* record) {
   StepCounts counts = count_steps(options.steps);
   const auto name = [&] {
@@ -314,15 +332,14 @@ void CompiledStencil::run(const Trace& trace, Binding& binding, const StencilOpt
   }
   const ProfileScope scope(*context_, "stencil", name);
   if (scope.is_open()) scope.add_bytes(options.steps * bytes_per_step(program_));
+  if (!probes_.empty()) start_probes(options);
   or_abort([&] {
     StencilRun run{binding, trace, options.first_step};
     halos_.forget();
-    for (ProbeRecorder& recorder : probes_) recorder.start(options.steps);
     if (counts.steps > 0) run_steps(run, counts, options.overlap);
     if (counts.feeds) run_feeding_step(run, options.overlap, record);
     binding.settle();
-    for (std::size_t k = 0; k < probes_.size(); ++k)
-      probes_[k].finish(*group_, state_of(options.probes[k]), options.steps);
+    for (ProbeRecorder& recorder : probes_) recorder.finish(*group_, options.steps);
     if (scope.is_open() && group_->is_root()) add_notes_to_profile(name(), counts);
   });
 }

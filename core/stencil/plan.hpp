@@ -67,6 +67,7 @@ class CompiledStencil {
   std::shared_ptr<StencilKernel> build(const Binding& binding, const StencilCandidate& candidate, bool feeds);
   [[nodiscard]] std::string source_of(const StepCounts& counts) const;
   [[nodiscard]] std::string reason_for(const Binding& binding, const StepCounts& counts, const StencilPlan& plan) const;
+  void start_probes(const StencilOptions& options);
   void run_steps(StencilRun& run, const StepCounts& counts, bool overlaps);
   void run_feeding_step(StencilRun& run, bool overlaps, void* record);
   void advance(StencilRun& run, StencilKernel& kernel, int depth, bool overlaps);
@@ -82,6 +83,8 @@ class CompiledStencil {
   Fusion fusion_{program_};
   StencilHalos halos_{program_, fusion_};
   std::vector<ProbeRecorder> probes_;
+  /// The fingerprint of the cells that the ranks have last agreed on.
+  std::uint64_t probed_cells_;
   std::unique_ptr<StencilRunner> runner_;
   StencilScratch scratch_;
   CandidateSource candidates_;

@@ -4,6 +4,7 @@
 #include <parterre/message.hpp>
 
 #include "core/array/array_state.hpp"
+#include "core/array/host_memory.hpp"
 #include "templates/section.hpp"
 #include "util/fingerprint.hpp"
 
@@ -12,63 +13,109 @@ namespace {
 
 constexpr std::size_t max_probe_boxes = 32;
 constexpr std::size_t merged_bytes = std::size_t{16} << 20;
+// Short calls keep their rows for the next one.
+constexpr std::size_t max_kept_row_bytes = std::size_t{1} << 20;
+
+std::string describe_probes(std::size_t count, const ArrayState& array) {
+  return concat(counted(static_cast<Index>(count), "probe"), " of ", array.label);
+}
+
+std::vector<Index> list_of(const ProbeState& probes, std::span<const ProbeSites::Entry> entries) {
+  const std::size_t per_box = std::max<std::size_t>(ceil_div(entries.size(), max_probe_boxes), 1);
+  std::vector<Index> list{std::ssize(entries), static_cast<Index>(ceil_div(entries.size(), per_box))};
+  for (const auto& [offset, column] : entries) list.insert(list.end(), {offset, column});
+  for (std::size_t first = 0; first < entries.size(); first += per_box) {
+    for (int d = 0; d < probes.cells.front().size(); ++d) {
+      Range range;
+      for (const ProbeSites::Entry& entry : entries.subspan(first, std::min(per_box, entries.size() - first)))
+        range = bounding(range, {probes.cells[entry.column][d], probes.cells[entry.column][d] + 1});
+      list.insert(list.end(), {range.begin, range.end});
+    }
+  }
+  return list;
+}
+
+std::unique_ptr<ProbeSites> find_sites(const ProbeState& probes, const Field& field) {
+  auto sites = std::make_unique<ProbeSites>();
+  const Box owned = probes.array->distribution().owned_box(probes.array->group().node());
+  for (Index column = 0; column < std::ssize(probes.cells); ++column) {
+    const Dims<Index>& cell = probes.cells[column];
+    if (contains(owned, cell)) sites->entries.push_back({field.map.offset(cell), column});
+  }
+  std::ranges::sort(sites->entries, {}, &ProbeSites::Entry::offset);
+  const Context& context = probes.array->context();
+  if (context.device->is_host()) return sites;
+  const std::vector<Index> list = list_of(probes, sites->entries);
+  sites->list = uploaded(*context.device, *context.queue, std::as_bytes(std::span(list)));
+  return sites;
+}
 
 }  // namespace
 
-std::shared_ptr<ProbeState> make_probes(std::shared_ptr<ArrayState> array, const std::vector<Dims<Index>>& cells) {
-  std::uint64_t all = cells.size();
-  for (const Dims<Index>& cell : cells)
-    all = mix(all, resolve_index(cell, array->distribution().bounds(), array->label));
-  return std::make_shared<ProbeState>(ProbeState{std::move(array), cells, all});
+std::shared_ptr<ProbeState> make_probes(std::shared_ptr<ArrayState> array, std::size_t count,
+                                        FunctionRef<Dims<Index>(std::size_t)> cell) {
+  std::vector<Dims<Index>> cells;
+  allocate_on_host(
+      static_cast<double>(count) * sizeof(Dims<Index>), [&] { cells.reserve(count); },
+      [&] { return describe_probes(count, *array); }, "use fewer, or save a section of the array");
+  std::uint64_t all = count;
+  for (std::size_t k = 0; k < count; ++k)
+    all = mix(all, resolve_index(cells.emplace_back(cell(k)), array->distribution().bounds(), array->label));
+  return std::make_shared<ProbeState>(ProbeState{std::move(array), std::move(cells), all});
 }
 
 std::vector<std::byte>& records_of(ProbeState& probes) { return probes.records; }
+
+void allocate_values(const ProbeState& probes, FunctionRef<void()> allocate) {
+  allocate_on_host(
+      static_cast<double>(probes.records.size()), allocate,
+      [&] { return "the values() of " + describe_probes(probes.cells.size(), *probes.array); },
+      "take the values and clear() them more often");
+}
 
 int position_of(const ProbeState& probes, std::span<const StencilArray> arrays) {
   const auto found = std::ranges::find(arrays, probes.array.get(), &StencilArray::state);
   return found == arrays.end() ? -1 : static_cast<int>(found - arrays.begin());
 }
 
-ProbeRecorder::ProbeRecorder(const ProbeState& probes, int array, const Field& field, Device& device,
-                             DeviceQueue& queue)
-    : device_(&device),
-      queue_(&queue),
-      array_(array),
-      columns_(std::ssize(probes.cells)),
-      element_bytes_(field.layout.element_bytes) {
-  const Box owned = probes.array->distribution().owned_box(probes.array->group().node());
-  for (Index column = 0; column < columns_; ++column) {
-    if (contains(owned, probes.cells[column])) entries_.push_back({field.map.offset(probes.cells[column]), column});
-  }
-  std::ranges::sort(entries_, {}, &Entry::offset);
-  for (const Entry& entry : entries_) cells_.push_back(probes.cells[entry.column]);
-  if (device.is_host()) return;
-
-  const std::size_t per_box = std::max<std::size_t>(ceil_div(cells_.size(), max_probe_boxes), 1);
-  std::vector<Index> list{std::ssize(entries_), static_cast<Index>(ceil_div(cells_.size(), per_box))};
-  for (const Entry& entry : entries_) list.insert(list.end(), {entry.offset, entry.column});
-  for (std::size_t first = 0; first < cells_.size(); first += per_box) {
-    for (int d = 0; d < owned.size(); ++d) {
-      Range range;
-      for (std::size_t k = first; k < std::min(first + per_box, cells_.size()); ++k)
-        range = bounding(range, {cells_[k][d], cells_[k][d] + 1});
-      list.insert(list.end(), {range.begin, range.end});
-    }
-  }
-  list_ = uploaded(device, queue, std::as_bytes(std::span(list)));
+std::uint64_t fingerprint_of_cells(std::span<const AnyProbes> all) {
+  std::uint64_t cells = 0;
+  for (const AnyProbes& probes : all) cells = mix(cells, state_of(probes).fingerprint);
+  return cells;
 }
 
-std::size_t ProbeRecorder::bytes_for(Index steps) const {
-  if (columns_ > 0 && steps > max_cells / columns_ / element_bytes_)
-    fail(Error::Kind::out_of_memory, "the probes of ", steps,
-         " steps would take more than 1 EiB; run fewer steps per call");
-  return steps * columns_ * element_bytes_;
+double bytes_of_rows(const ProbeState& probes, Index steps) {
+  return static_cast<double>(steps) * static_cast<double>(std::ssize(probes.cells) * probes.array->element.bytes);
 }
 
-void ProbeRecorder::start(Index steps) {
-  if (entries_.empty() || steps == 0) return;
-  rows_.reserve(*device_, bytes_for(steps));
-  queue_->zero(rows_.at(), bytes_for(steps));
+void reserve_records(ProbeState& probes, Index steps) {
+  const auto held = static_cast<double>(probes.records.size());
+  const double needed = held + bytes_of_rows(probes, steps);
+  if (needed <= static_cast<double>(probes.records.capacity())) return;
+  const double bytes = std::max(needed, 1.5 * held);
+  allocate_on_host(
+      bytes, [&] { probes.records.reserve(static_cast<std::size_t>(bytes)); },
+      [&] {
+        return concat("the records of ", describe_probes(probes.cells.size(), *probes.array), " after ",
+                      counted(steps, "more step"));
+      },
+      "run fewer steps per call, and clear() the probes in between");
+}
+
+void ProbeRecorder::start(ProbeState& probes, const Field& field, Index steps) {
+  probes_ = &probes;
+  reserve_records(probes, steps);
+  if (!probes.sites) probes.sites = find_sites(probes, field);
+  if (entries().empty() || steps == 0) return;
+  const Context& context = probes.array->context();
+  const auto bytes = static_cast<std::size_t>(bytes_of_rows(probes, steps));
+  try {
+    probes.sites->rows.reserve(*context.device, bytes);
+  } catch (const Error& error) {
+    fail(error.kind(), "run_stencil has no room for ", counted(steps, "step"), " of ",
+         describe_probes(probes.cells.size(), *probes.array), ": ", error.what(), "; run fewer steps per call");
+  }
+  context.queue->zero(probes.sites->rows.at(), bytes);
 }
 
 void ProbeRecorder::record(const Field& field, const std::byte* storage, const Box& box, Index row) const {
@@ -81,21 +128,27 @@ void ProbeRecorder::record(const Field& field, const std::byte* storage, const B
     last.push_back(range.end - 1);
   }
   const Index end = field.map.offset(last);
-  for (auto entry = std::ranges::lower_bound(entries_, field.map.offset(first), {}, &Entry::offset);
-       entry != entries_.end() && entry->offset <= end; ++entry) {
-    if (!contains(cut, cells_[entry - entries_.begin()])) continue;
-    std::memcpy(rows_.address() + (row * columns_ + entry->column) * element_bytes_,
-                storage + entry->offset * element_bytes_, element_bytes_);
+  const Index bytes = probes_->array->element.bytes;
+  const std::span all = entries();
+  for (auto entry = std::ranges::lower_bound(all, field.map.offset(first), {}, &ProbeSites::Entry::offset);
+       entry != all.end() && entry->offset <= end; ++entry) {
+    if (!contains(cut, probes_->cells[entry->column])) continue;
+    std::memcpy(probes_->sites->rows.address() + (row * columns_ + entry->column) * bytes,
+                storage + entry->offset * bytes, bytes);
   }
 }
 
-void ProbeRecorder::finish(Group& group, ProbeState& probes, Index steps) {
-  const std::size_t bytes = bytes_for(steps);
+void ProbeRecorder::finish(Group& group, Index steps) {
+  ProbeState& probes = *std::exchange(probes_, nullptr);
+  const auto bytes = static_cast<std::size_t>(bytes_of_rows(probes, steps));
   if (bytes == 0) return;
   probes.records.resize(probes.records.size() + bytes);
   const std::span added = std::span(probes.records).last(bytes);
-  if (!entries_.empty()) queue_->download(added.data(), rows_.at(), bytes);
-  queue_->finish();
+  DeviceQueue& queue = *group.context().queue;
+  Buffer& rows = probes.sites->rows;
+  if (!probes.sites->entries.empty()) queue.download(added.data(), rows.at(), bytes);
+  queue.finish();
+  if (rows.size() > max_kept_row_bytes) rows = {};
   for (std::size_t at = 0; at < bytes; at += merged_bytes) {
     const std::size_t size = std::min(merged_bytes, bytes - at);
     group.all_reduce(added.subspan(at, size), [size](void* earlier, const void* later) {

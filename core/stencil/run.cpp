@@ -4,6 +4,7 @@
 #include "core/array/array_state.hpp"
 #include "core/check/array_watch.hpp"
 #include "core/move/gmove.hpp"
+#include "core/stencil/analysis/checks.hpp"
 #include "core/stencil/plan.hpp"
 #include "core/stencil/reference/interpreter.hpp"
 #include "util/fingerprint.hpp"
@@ -41,7 +42,7 @@ std::uint64_t plan_key(const Trace& trace, const Binding& binding, const Stencil
   for (const AnyProbes& probes : options.probes) {
     const auto first = std::ranges::find_if(
         options.probes, [&](const AnyProbes& other) { return &state_of(other) == &state_of(probes); });
-    all = fingerprint_of(all, state_of(probes).fingerprint, position_of(state_of(probes), binding.arrays),
+    all = fingerprint_of(all, state_of(probes).cells.size(), position_of(state_of(probes), binding.arrays),
                          first - options.probes.begin());
   }
   for (std::size_t k = 0; k < trace.stages.size(); ++k) {
@@ -67,7 +68,7 @@ CompiledStencil& find_plan(const Trace& trace, const Binding& binding, const Ste
     names.reserve(binding.arguments.size());
     for (const Argument& argument : binding.arguments)
       names.push_back(argument.is_temporary ? argument.label() : identify(*argument.given.array));
-    std::uint64_t all = key;
+    std::uint64_t all = mix(key, fingerprint_of_cells(options.probes));
     for (const std::uint64_t number : trace.parameters) all = mix(all, number);
     return concat("run_stencil of ", join(names, ", "), " for ", counted(options.steps, "step"), " from step ",
                   options.first_step, " (its kernel, numbers and options hash to ", std::hex, all % 0x1000000, ')');
@@ -76,7 +77,7 @@ CompiledStencil& find_plan(const Trace& trace, const Binding& binding, const Ste
   std::shared_ptr<CompiledStencil> plan;
   group.agree("kernel, arrays, options or PARTERRE_TUNE of run_stencil", [&] {
     plan = std::make_shared<CompiledStencil>(trace, binding, options);
-    return mix(key, static_cast<std::uint64_t>(plan->tuning()));
+    return fingerprint_of(key, static_cast<std::uint64_t>(plan->tuning()), fingerprint_of_cells(options.probes));
   });
   return *group.stencils.insert(key, std::move(plan));
 }
@@ -86,6 +87,22 @@ Binding& bound(const ErasedStencil& stencil) {
   thread_local Binding binding;
   binding.bind(stencil);
   return binding;
+}
+
+/// Only the few calls whose arguments may overlap communicate.
+void check_overlaps(const Program& program, const Binding& binding, Index steps) {
+  const auto may_overlap = [](const Argument& each) { return !each.is_temporary && each.given.array->may_overlap; };
+  if (std::ranges::none_of(binding.arguments, may_overlap)) return;
+  binding.arrays.front().state->group().agree("arguments to run_stencil", [&] {
+    check_shared_memory(program, binding, steps);
+    return 0;
+  });
+  // Such memory may pass to any array that trades storage.
+  for (const Argument& argument : binding.arguments) {
+    if (argument.is_temporary || !argument.given.array->strides_fingerprint) continue;
+    const auto trades = [&](const Stage& stage) { return stage.order[argument.first] != argument.first; };
+    if (std::ranges::any_of(program.stages, trades)) argument.given.array->may_overlap = true;
+  }
 }
 
 void tell_watches(const ArrayState& array) {
@@ -100,6 +117,7 @@ Box run_stencil(const ErasedStencil& stencil, const StencilOptions& options, voi
   if (record == nullptr && !binding.arrays.front().state->group().has_this_rank()) return {};
   const Trace& trace = trace_stencil(binding);
   CompiledStencil& plan = find_plan(trace, binding, options);
+  check_overlaps(plan.program(), binding, options.steps);
   if (options.reference) {
     run_reference(trace, binding, options, plan.program().whole, record);
   } else {

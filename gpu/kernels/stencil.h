@@ -8,6 +8,18 @@
 #define PT_STORE_16_IF PT_STORE_IF
 #endif
 
+// A comparison that several cells of a thread use. LLVM 15, in PoCL, packs such truths into an AVX-512 mask, and then
+// aborts as it has no instruction to spread one of them. So they stay in ordinary registers.
+#if defined(__OPENCL_VERSION__) && defined(__AVX512F__) && defined(__clang__)
+PT_DEVICE int pt_in_register(int truth) {
+  __asm__("" : "+r"(truth));
+  return truth;
+}
+#define PT_SHARED_TRUTH pt_in_register
+#else
+#define PT_SHARED_TRUTH(truth) (truth)
+#endif
+
 #define PT_LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define PT_MOST(a, b) ((a) < (b) ? (b) : (a))
 
@@ -90,11 +102,7 @@ PT_DEVICE pt_long pt_first_probe(PT_GLOBAL const pt_long* list, pt_long offset) 
   return low;
 }
 
-// Stores a value in the column of each probe at an offset.
-#define PT_RECORD(list, offset, row, value)                                                               \
-  {                                                                                                       \
-    PT_NO_UNROLL                                                                                          \
-    for (pt_long k = pt_first_probe(list, offset); k < (list)[0] && (list)[2 + 2 * k] == (offset); ++k) { \
-      (row)[(list)[3 + 2 * k]] = (value);                                                                 \
-    }                                                                                                     \
-  }
+// The head of a loop over the entries whose offsets lie in [begin, end).
+#define PT_FOR_PROBES(k, list, begin, end) \
+  PT_NO_UNROLL                             \
+  for (pt_long k = pt_first_probe(list, begin); (k) < (list)[0] && (list)[2 + 2 * (k)] < (end); ++(k))

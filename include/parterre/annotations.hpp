@@ -55,7 +55,20 @@
 #define PT_UNROLL_ALL _Pragma("GCC unroll 64")
 #endif
 
+// Defined where flags such as -ffast-math let the compiler ignore NaNs, infinities or signs of zero, or round
+// otherwise.
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__NO_SIGNED_ZEROS__) || defined(__RECIPROCAL_MATH__)
+#define PT_LOOSE_MATH 1
+#endif
+
 namespace parterre::detail {
+
+/// Code that tests this gives the same results either way, so a program may mix files of both kinds.
+#if defined(PT_LOOSE_MATH)
+constexpr bool loose_math = true;
+#else
+constexpr bool loose_math = false;
+#endif
 
 /// Device compilers read a long double as a double in device code, so the two sides would disagree about its bytes.
 template <class T>

@@ -1,4 +1,4 @@
-from launch import report
+from launch import report, run_app
 from packages import InFolder, need
 
 
@@ -9,6 +9,18 @@ class Conservation(InFolder):
             result = report(ranks, "shallow-water", *flags)
             self.assertTrue(result["verified"] and abs(result["mass_change"]) < 1e-15)
         self.assertEqual((self.folder / "1.npy").read_bytes(), (self.folder / "6.npy").read_bytes())
+
+
+class HardCase(InFolder):
+    def test_a_run_without_end_is_refused_with_its_steps(self):
+        for flags, steps in (
+            # 40 s at the speed of a wave in 1 m of water.
+            (("--spacing", 1e-9, "--height", 1e-9), 40 * 9.81**0.5 / 0.5e-9),
+            (("--cfl", 1e-12, "--height", 1e-9), 40 * 9.81**0.5 / 1e-12),
+        ):
+            result = run_app(None, "shallow-water", "--size", "20x20", *flags)
+            self.assertEqual(result.returncode, 2)
+            self.assertIn(f"{steps:.3g} steps, and the limit is 1e+09; use a shorter --time", result.stderr)
 
 
 class Physics(InFolder):

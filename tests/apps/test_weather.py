@@ -1,7 +1,7 @@
 import os
 import unittest
 
-from launch import report
+from launch import report, run_app
 from packages import InFolder, need, need_library
 
 RANKS = [int(count) for count in os.environ.get("RANKS", "1 2 3 6").split()]
@@ -21,6 +21,14 @@ class Bubbles(unittest.TestCase):
                 self.assertLess(abs(results[0]["mass_change"]), 1e-13)
                 outcomes = {(each["checksum"], each["energy_change"], each["verified"]) for each in results}
                 self.assertEqual(outcomes, {(results[0]["checksum"], results[0]["energy_change"], True)})
+
+
+class HardCase(unittest.TestCase):
+    def test_a_run_without_end_is_refused_with_its_steps(self):
+        result = run_app(2, "weather", "--time", 1e12)
+        self.assertEqual(result.returncode, 2)
+        # A step is the time in which 300 m/s crosses 200 m.
+        self.assertIn("1.5e+12 steps, and the limit is 1e+09; use a shorter --time", result.stderr)
 
 
 class Output(InFolder):

@@ -88,6 +88,32 @@ TEST(Wrap, RefusesMemoryThatCannotHoldTheCellsOnAnyRank) {
   });
 }
 
+TEST(HardCase, MovesBetweenWrappedArraysThatOverlapReadBeforeTheyWrite) {
+  for (const int ranks : {1, 2}) {
+    support::on_ranks(ranks, [](const pt::Runtime& runtime) {
+      using Plane = pt::Array<int, 2>;
+      const pt::Template<2> grid(runtime, {6, 6}, {pt::balanced(), pt::whole()});
+      const pt::DeviceBuffer<int> buffer(runtime.accelerator(), 80);
+      Plane from = Plane::wrap(grid, memory_in(buffer));
+      Plane apart = Plane::wrap(grid, memory_in(buffer.subspan(40)));
+      pt::gmove(apart.section({5, -1, -1}, pt::all), from);  // a plan for arrays that are laid out alike
+      Plane to = Plane::wrap(grid, memory_in(buffer.subspan(runtime.rank() == 0 ? 4 : 40)));
+      const auto expect = [&](const auto& move, const auto& value_at) {
+        std::vector<int> values(36);
+        std::iota(values.begin(), values.end(), 0);
+        from.assign(values);
+        move();
+        for (int k = 0; k < 36; ++k) values[k] = value_at(k / 6, k % 6);
+        EXPECT_EQ(to.to_vector(), values);
+      };
+      expect([&] { pt::gmove(to.section({5, -1, -1}, pt::all), from); }, [](int i, int j) { return 6 * (5 - i) + j; });
+      expect([&] { pt::transpose(to, from); }, [](int i, int j) { return 6 * j + i; });
+      expect([&] { pt::scan(to, from, {.inclusive = true}); },
+             [](int i, int j) { return (6 * i + j) * (6 * i + j + 1) / 2; });
+    });
+  }
+}
+
 TEST(NativeQueue, CarriesTheRuntimesWorkInOrderWithTheUsers) {
   support::on_communicator(2, [](MPI_Comm communicator) {
     const pt::Runtime runtime(communicator);

@@ -2,11 +2,21 @@
 parterre_test_code(stencil_test_code OBJECT argument_rules_test.cpp drawn_stencil.cpp fused_heat_test.cpp
                    fusion_test.cpp generated_text_test.cpp lanes_test.cpp mistakes_test.cpp mixed_property_test.cpp
                    mixed_stencil.cpp plan_test.cpp property_test.cpp rules_test.cpp stage_rules_test.cpp tuner_test.cpp
-                   tuning_test.cpp wide_step_test.cpp)
+                   tuning_test.cpp wide_step_test.cpp hard_cases_test.cpp)
 target_link_libraries(stencil_test_code PUBLIC Parterre::parterre)
 
 add_executable(stencil_tests)
 target_link_libraries(stencil_tests PRIVATE stencil_test_code mpi_support test_support GTest::gtest)
+
+# A user's flags. These files come first, so the linker prefers their copies of what they share with the others.
+if(NOT PARTERRE_GPU_VENDOR)
+  parterre_test_code(stencil_tests fast_math_test.cpp loose_math_test.cpp)
+  set(optimised "$<$<NOT:$<CONFIG:Debug>>:-O3>")
+  set_source_files_properties(fast_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              COMPILE_OPTIONS "${optimised};-ffast-math")
+  set_source_files_properties(loose_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              COMPILE_OPTIONS "-ffinite-math-only;-fassociative-math;-fno-signed-zeros;-fno-trapping-math")
+endif()
 
 # Without optimisation, the reference takes minutes in three dimensions.
 set(filter --gtest_filter=*$<$<CONFIG:Debug>:-*ReferenceInThree*:*InABox>)
@@ -16,6 +26,8 @@ parterre_mpi_test(stencil.host.threads 2 stencil_tests ${filter}
 
 if(PARTERRE_WITH_OPENCL)
   parterre_mpi_test(stencil.opencl 3 stencil_tests MAY_SKIP ENVIRONMENT ${quick_opencl})
+  parterre_mpi_test(stencil.opencl.optimised 1 stencil_tests --gtest_filter=HardCase.ThreeSources* MAY_SKIP
+                    ENVIRONMENT PARTERRE_BACKEND=opencl)
   find_program(PARTERRE_OCLGRIND oclgrind)
   if(PARTERRE_OCLGRIND)
     parterre_test(stencil.oclgrind "${PARTERRE_OCLGRIND}" --data-races --check-api $<TARGET_FILE:stencil_tests>

@@ -50,8 +50,7 @@ TEST(StencilCompiler, BuildsEveryOperationInStepsAndPasses) {
     expect_stencil_code(generate_tiled_step(program, {32, 2, 1}, framework, true).source, "pt_stage0");
     expect_stencil_code(library_prelude(framework) + probe_text, "pt_probe");
 
-    const Context& context = state_of(u)->context();
-    const ProbeRecorder recorder(state_of(probes), 1, program.fields[1], *context.device, *context.queue);
+    const ProbeRecorder recorder(1, 1);
     const Fusion fusion(program);
     const auto pipeline = std::get<Pipeline>(compose(program, fusion, {&recorder, 1}, 2, true));
     const PassLayout layout(program, pipeline, {32, 8, 2, 1}, {32, 1024, max_shared_bytes, true});

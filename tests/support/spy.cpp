@@ -38,6 +38,7 @@ void note_partner(int rank) {
 }  // namespace
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  if (bytes > spy().max_heap_block) return nullptr;
   void* const block = std::malloc(std::max<std::size_t>(bytes, 1));
   if (block == nullptr) return nullptr;
   ++spy().heap_allocations;

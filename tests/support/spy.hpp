@@ -17,6 +17,8 @@ struct Spy {
   long live_communicators = 0;
   long heap_allocations = 0;
   long live_heap_blocks = 0;
+  /// `new` fails for a larger block.
+  std::size_t max_heap_block = SIZE_MAX;
   /// Called with the buffer of each point-to-point message.
   std::function<void(const void*)> on_buffer;
   /// If not negative, MPI reports the ranks with the same number here as sharing a host.
@@ -24,6 +26,15 @@ struct Spy {
 };
 
 Spy& spy();
+
+/// Sets max_heap_block for as long as it lives.
+class HeapLimit {
+ public:
+  explicit HeapLimit(std::size_t bytes) { spy().max_heap_block = bytes; }
+  HeapLimit(const HeapLimit&) = delete;
+  HeapLimit& operator=(const HeapLimit&) = delete;
+  ~HeapLimit() { spy().max_heap_block = SIZE_MAX; }
+};
 
 /// How many ranks this one talks to during `work`.
 int count_partners(const std::function<void()>& work);

@@ -147,7 +147,7 @@ int Binding::first_sharing(int argument) const {
   const ErasedArgument& own = arguments[argument].given;
   const auto shares = [&](const Argument& other) {
     return own.array == nullptr || other.is_temporary ? own.temporary == other.given.temporary
-                                                      : may_share_cells(*own.array, *other.given.array);
+                                                      : is_same_or_component(*own.array, *other.given.array);
   };
   return static_cast<int>(std::ranges::find_if(arguments, shares) - arguments.begin());
 }

@@ -7,6 +7,8 @@ namespace parterre::detail {
 
 /// That each comes once.
 void check_stencil_arguments(const Binding& binding);
+/// That the memory of none that is written overlaps another's on this rank.
+void check_shared_memory(const Program& program, const Binding& binding, Index steps);
 /// That the arrays lie together. Gives the first that is on the stencil's own grid.
 int check_stencil_grids(const Binding& binding, const Trace& trace);
 void check_stencil_options(const Binding& binding, const StencilOptions& options);

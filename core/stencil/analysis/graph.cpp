@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <parterre/core/stencil/table.hpp>
+#include <parterre/message.hpp>
 
+#include "core/array/host_memory.hpp"
 #include "util/fingerprint.hpp"
 #include "util/numbers.hpp"
 
@@ -61,7 +63,10 @@ std::uint64_t fingerprint(const StageGraph& graph) {
 
 std::shared_ptr<const TableState> make_table(Number type, const void* values, std::size_t count) {
   const std::size_t bytes = traits_of(type).bytes;
-  std::vector<std::byte> entries((count + 1) * bytes);
+  std::vector<std::byte> entries;
+  allocate_on_host(
+      static_cast<double>(count * bytes), [&] { entries.resize((count + 1) * bytes); },
+      [&] { return "a Table of " + counted(static_cast<Index>(count), "value"); }, "use a shorter one for each call");
   if (count > 0) std::memcpy(entries.data(), values, count * bytes);
   return std::make_shared<TableState>(TableState{type, static_cast<Index>(count), std::move(entries)});
 }

@@ -40,9 +40,9 @@ class Composer {
     for (const int storage : held_) pipeline.versions.push_back({storage});
   }
 
-  void add_step(int step, std::span<const ProbeRecorder> probes) {
+  void add_step(std::span<const ProbeRecorder> probes) {
     for (const Stage& stage : program_->stages) add_level(stage);
-    for (int k = 0; k < std::ssize(probes); ++k) pipeline.probed.push_back({held_[probes[k].array()], k, step});
+    for (int k = 0; k < std::ssize(probes); ++k) pipeline.probed.push_back({held_[probes[k].array()], k});
   }
 
   void find_needs() {
@@ -216,7 +216,7 @@ std::variant<Pipeline, DepthLimit> compose(const Program& program, const Fusion&
   if (program.dimensions() < 2 || program.dimensions() > 3)
     return DepthLimit{"this back end fuses in two and three dimensions only"};
   Composer composer(program, fusion, depth, has_shuffles);
-  for (int step = 0; step < depth; ++step) composer.add_step(step, probes);
+  for (int step = 0; step < depth; ++step) composer.add_step(probes);
   composer.find_needs();
   if (composer.pipeline.outputs.empty()) return DepthLimit{"no step uses what an earlier one wrote"};
   composer.place_outputs();

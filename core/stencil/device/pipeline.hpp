@@ -43,7 +43,6 @@ struct Pipeline {
   struct Probed {
     int version;
     int probes;
-    int step;
   };
 
   /// In the order in which they are made.
@@ -51,6 +50,7 @@ struct Pipeline {
   /// Before each level, the version that each array has.
   std::vector<std::vector<int>> inputs;
   std::vector<Output> outputs;
+  /// Step by step.
   std::vector<Probed> probed;
   /// Storages that cannot be written, each with the free one that takes its cells.
   std::vector<std::pair<int, int>> relocations;

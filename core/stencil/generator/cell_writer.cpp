@@ -72,7 +72,20 @@ std::string CellWriter::evaluate(const Node& node) {
                access_.coordinate(node.a));
   std::vector<std::string> operands;
   for (const int operand : node.operands()) operands.push_back(values_[operand]);
-  return let(expression_of(node, stage_->graph.nodes[node.a].type, operands));
+  const std::string expression = expression_of(node, stage_->graph.nodes[node.a].type, operands);
+  const bool compares = operation == Operation::less || operation == Operation::less_equal ||
+                        operation == Operation::equal || operation == Operation::not_equal;
+  const bool is_shared = compares && access_.has_siblings && may_be_shared(node.a) && may_be_shared(node.b);
+  return let(is_shared ? fmt::format("PT_SHARED_TRUTH({})", expression) : expression);
+}
+
+/// Whether a node depends on no array that has a value of its own in each cell.
+bool CellWriter::may_be_shared(int node) const {
+  const Program& program = text_->program();
+  return std::ranges::none_of(stage_->graph.dependencies({&node, 1}), [&](int number) {
+    const Node& used = stage_->graph.nodes[number];
+    return used.operation == Operation::read && program.fields[used.a].axes.size() == program.dimensions();
+  });
 }
 
 /// Dimensions are extended first to last, so a cell is traced back last to first.

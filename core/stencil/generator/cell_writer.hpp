@@ -24,6 +24,8 @@ class CellWriter {
     bool applies_borders = false;
     /// Within the launch.
     Index step = 0;
+    /// Whether the thread computes other cells beside this one.
+    bool has_siblings = false;
   };
 
   /// The references must outlive this.
@@ -43,6 +45,7 @@ class CellWriter {
 
  private:
   std::string evaluate(const Node& node);
+  [[nodiscard]] bool may_be_shared(int node) const;
   std::string read(const Node& node, Offsets offsets, int dimension, bool is_negated);
   std::string within(const Box& box);
   std::string choose(Number type, const std::string& condition, const std::string& if_true,

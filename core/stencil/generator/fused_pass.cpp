@@ -253,7 +253,8 @@ class PassWriter {
                          .assumed = assumed(),
                          .is_at_edge = is_tested,
                          .applies_borders = is_at_edge_,
-                         .step = version.level / std::ssize(program_->stages)});
+                         .step = version.level / std::ssize(program_->stages),
+                         .has_siblings = true});
       code_->line("{} = {};", newest(number, cell), writer.assigned(stage.graph.last_assignment(version.array)));
     });
   }
@@ -273,23 +274,54 @@ class PassWriter {
     for_each_cell(versions_[output.version].lag, store_cells, vector.cells);
   }
 
-  void record(const Pipeline::Probed& probed) {
-    const int storage = versions_[probed.version].storage;
-    const Field& field = program_->fields[storage];
-    const std::string row =
-        fmt::format("(PT_GLOBAL {}*)records{} + ({}) * {}", traits_of(field.type).device_name, probed.probes,
-                    plus("args.steps_done", probed.step),
-                    text_->fixed(fmt::format("probes{}_count", probed.probes), plan_->probes[probed.probes].columns()));
+  /// The alternative that the variable `number` counts to.
+  static std::string choice_of(std::string_view number, const std::vector<std::string>& alternatives) {
+    std::string text;
+    for (std::size_t k = 0; k + 1 < alternatives.size(); ++k)
+      text += fmt::format("{} == {} ? {} : ", number, k, alternatives[k]);
+    return text + alternatives.back();
+  }
+
+  /// One loop over the steps and the thread's rows serves a Probes, as compilers take long over many searches.
+  void record(int probes) {
+    const int array = plan_->probes[probes].array();
+    const Field& field = program_->fields[array];
+    const std::string_view type = traits_of(field.type).device_name;
+    std::vector<std::string> lags;
+    std::vector<std::string> values;
+    for (const Pipeline::Probed& probed : plan_->pipeline.probed) {
+      if (probed.probes != probes) continue;
+      lags.push_back(std::to_string(versions_[probed.version].lag));
+      for_each_cell(0, [&](const OwnCell& cell) { values.push_back(newest(probed.version, cell)); });
+    }
     // Probes count from the start of the storage.
-    const Index lead = field.map.lead - program_->fields[program_->leader(storage)].map.lead;
-    const std::string before =
-        storage == program_->leader(storage) ? "" : text_->fixed(fmt::format("lead{}", storage), lead) + " + ";
-    for_each_cell(versions_[probed.version].lag, [&](const OwnCell& cell) {
-      const std::string is_own = fmt::format("is_probed{} && {}", probed.probes, in_core(cell));
-      code_->add_if(both(is_own, in_box(field.bounds, cell)),
-                    fmt::format("PT_RECORD(probes{}, {}, {}, {})", probed.probes,
-                                before + text_->offset(storage, offsets_of(cell)), row, newest(probed.version, cell)));
-    });
+    const Index lead = field.map.lead - program_->fields[program_->leader(array)].map.lead;
+    std::string first = fmt::format("{} - lag * {}", text_->offset(array, offsets_of({})), text_->stride(array, 0));
+    if (last_ == 2) first += " + row * " + text_->stride(array, 1);
+    if (array != program_->leader(array)) first += " + " + text_->fixed(fmt::format("lead{}", array), lead);
+    const std::array<std::string, 3> cell{"i0 - lag", last_ == 2 ? "i1 + row" : "i1 + column", "i2 + column"};
+    std::string is_own = text_->within(field.bounds, program_->whole, [&](int d) { return cell[d]; });
+    for (int d = 0; d <= last_; ++d) is_own = both(is_own, fmt::format("{0} >= begin{1} && {0} < end{1}", cell[d], d));
+    const std::string columns = text_->fixed(fmt::format("probes{}_count", probes), plan_->probes[probes].columns());
+
+    code_->block(
+        fmt::format("PT_NO_UNROLL for (int line = 0; line < (is_probed{} ? {} : 0); ++line)", probes,
+                    std::ssize(lags) * shape_.rows),
+        [&] {
+          code_->line("const int step = line / {};", shape_.rows);
+          if (last_ == 2) code_->line("const int row = line % {};", shape_.rows);
+          code_->line("const int lag = {};", choice_of("step", lags));
+          code_->line("const pt_long first = {};", first);
+          code_->block(fmt::format("PT_FOR_PROBES(entry, probes{}, first, first + {})", probes, shape_.width), [&] {
+            code_->line("const int column = (int)(probes{}[2 + 2 * entry] - first);", probes);
+            code_->line("const int cell = line * {} + column;", shape_.width);
+            code_->add_if(
+                is_own,
+                fmt::format(
+                    "((PT_GLOBAL {0}*)records{1})[(args.steps_done + step) * {2} + probes{1}[3 + 2 * entry]] = {3};",
+                    type, probes, columns, choice_of("cell", values)));
+          });
+        });
   }
 
   void load_all() {
@@ -303,9 +335,7 @@ class PassWriter {
       if (versions_[number].need) compute(number);
     }
     for (const Pipeline::Output& output : plan_->pipeline.outputs) store(output);
-    for (const Pipeline::Probed& probed : plan_->pipeline.probed) {
-      if (is_at_edge_) record(probed);
-    }
+    for (int probes = 0; is_at_edge_ && probes < std::ssize(plan_->probes); ++probes) record(probes);
   }
 
   /// If it is not known whether the plane is at an edge, the code has both bodies. The loads are for the next

@@ -133,7 +133,8 @@ class TiledStageWriter {
                                                   .kept = [this, cell](int array) { return kept(cell, array); },
                                                   .coordinate = [this, cell](int d) { return coordinate(cell, d); },
                                                   .assumed = stage_->extent,
-                                                  .is_at_edge = true});
+                                                  .is_at_edge = true,
+                                                  .has_siblings = shape_.cells() > 1});
     }
     std::vector<Stores> all;
     for (int array = 0; array < text_->program().arrays(); ++array) {

@@ -6,6 +6,7 @@
 
 #include "core/array/array_state.hpp"
 #include "core/array/boundary.hpp"
+#include "core/array/host_memory.hpp"
 #include "core/stencil/probes.hpp"
 #include "core/stencil/reference/arithmetic.hpp"
 
@@ -39,15 +40,19 @@ class Interpreter {
       : trace_(&trace), binding_(&binding), options_(&options), whole_(whole), domain_(whole), record_(record) {
     for (const StencilArray& array : binding.arrays) {
       const ErasedSection cells = section_of(*array.state);
-      check_room_to_gather(cells);
       maps_.push_back(CellMap::packed(cells.box));
       add_shape(array);
       const auto count = static_cast<std::size_t>(cell_count(cells.box));
-      gather_section(cells, copies_.emplace_back(count * array.state->element.bytes).data(), count);
+      allocate_host_copy(cells, "a stencil's reference",
+                         [&] { copies_.emplace_back(count * array.state->element.bytes); });
+      gather_section(cells, copies_.back().data(), count);
     }
     for (const StageGraph& graph : trace.stages) grow_domain(graph);
     domain_map_ = CellMap::packed(domain_);
-    temporaries_.resize(binding.temporaries.size(), std::vector<Interpreted>(cell_count(domain_)));
+    binding.arrays.front().state->group().agree("arguments to run_stencil", [&] {
+      allocate_work();
+      return 0;
+    });
   }
 
   void run_step(Index done) {
@@ -57,7 +62,7 @@ class Interpreter {
       const StageGraph& graph = trace_->stages[k];
       const StageCells* const cells = binding_->stages[k].cells;
       cells_ = cells != nullptr ? *cells : StageCells{};
-      before_.assign(copies_.size(), {});
+      for (std::vector<std::byte>& cells_before : before_) cells_before.clear();
       for (const Assignment& assignment : graph.assignments) {
         if (assignment.target < trace_->arrays) before_[assignment.target] = copies_[assignment.target];
       }
@@ -92,6 +97,20 @@ class Interpreter {
   }
 
  private:
+  /// All else that grows with the cells or the steps.
+  void allocate_work() {
+    for (const AnyProbes& each : options_->probes) reserve_records(state_of(each), options_->steps);
+    const Index cells = cell_count(domain_);
+    double bytes = static_cast<double>(cells) * static_cast<double>(binding_->temporaries.size() * sizeof(Interpreted));
+    for (const std::vector<std::byte>& copy : copies_) bytes += static_cast<double>(copy.size());
+    const auto allocate = [&] {
+      temporaries_.resize(binding_->temporaries.size());
+      for (std::vector<Interpreted>& temporary : temporaries_) temporary.resize(cells);
+      for (const std::vector<std::byte>& copy : copies_) before_.emplace_back().reserve(copy.size());
+    };
+    allocate_on_host(bytes, allocate, [] { return "the work of a stencil's reference"; }, "check a smaller grid");
+  }
+
   /// The caller keeps the array alive.
   static ErasedSection section_of(ArrayState& array) {
     return {{std::shared_ptr<void>(), &array}, array.distribution().bounds()};

@@ -68,7 +68,8 @@ class ArraySection {
     requires(!std::is_const_v<T>)
   {
     if constexpr (std::is_same_v<T, bool>) {
-      const std::vector<char> unpacked(values.begin(), values.end());
+      std::vector<char> unpacked;
+      detail::allocate_unpacked(erased(*this), values.size(), [&] { unpacked.assign(values.begin(), values.end()); });
       detail::assign_section(erased(*this), unpacked.data(), unpacked.size());
     } else {
       assign(std::span(values));
@@ -84,12 +85,22 @@ class ArraySection {
 
   /// Collective. Waits for the queue, and gives every rank the whole section in row-major order.
   [[nodiscard]] std::vector<value_type> to_vector() const {
+    const auto count = static_cast<std::size_t>(detail::cell_count(erased(*this).box));
+    std::vector<value_type> values;
     if constexpr (std::is_same_v<value_type, bool>) {
-      const std::vector<char> unpacked = gathered<char>();
-      return {unpacked.begin(), unpacked.end()};
+      std::vector<char> unpacked;
+      detail::allocate_host_copy(section_, "to_vector", [&] {
+        unpacked.resize(count);
+        values.reserve(count);
+      });
+      detail::gather_section(section_, unpacked.data(), count);
+      values.assign(unpacked.begin(), unpacked.end());
     } else {
-      return gathered<value_type>();
+      detail::allocate_host_copy(section_, "to_vector",
+                                 [&] { values = std::vector<value_type>(count, detail::blank<value_type>()); });
+      detail::gather_section(section_, values.data(), count);
     }
+    return values;
   }
 
   /// Internal.
@@ -99,14 +110,6 @@ class ArraySection {
   }
 
  private:
-  template <class Element>
-  [[nodiscard]] std::vector<Element> gathered() const {
-    detail::check_room_to_gather(erased(*this));
-    std::vector<Element> values(static_cast<std::size_t>(size()), detail::blank<Element>());
-    detail::gather_section(section_, values.data(), values.size());
-    return values;
-  }
-
   detail::ErasedSection section_;
 };
 

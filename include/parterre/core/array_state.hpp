@@ -5,6 +5,7 @@
 #include <memory>
 #include <parterre/core/section.hpp>
 #include <parterre/core/user_memory.hpp>
+#include <parterre/function_ref.hpp>
 #include <parterre/templates/align.hpp>
 #include <parterre/templates/sides.hpp>
 #include <parterre/templates/slot_map.hpp>
@@ -86,8 +87,11 @@ ErasedSection select(const std::shared_ptr<ArrayState>& array, const Dims<Index>
 
 void fill_section(const ErasedSection& section, const void* value);
 void assign_section(const ErasedSection& section, const void* values, std::size_t count);
-/// Collective. Throws, on every rank, unless each host has room for its ranks' copies of a large section.
-void check_room_to_gather(const ErasedSection& section);
+/// Collective. Calls `allocate`, which makes room for a copy of the section. If a host lacks that for a large section,
+/// every rank throws; for a small one the job ends.
+void allocate_host_copy(const ErasedSection& section, const char* call, FunctionRef<void()> allocate);
+/// Calls `allocate`, which makes room for `count` bools. If that fails, the job ends.
+void allocate_unpacked(const ErasedSection& section, std::size_t count, FunctionRef<void()> allocate);
 void gather_section(const ErasedSection& section, void* values, std::size_t count);
 void get_cell(const ErasedSection& cell, void* value);
 void set_cell(const ErasedSection& cell, const void* value);

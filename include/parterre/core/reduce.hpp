@@ -57,11 +57,11 @@ auto pending_result_of(ReductionState& state, const Reducing<Op>& reducing) {
 inline namespace PT_COMPILER_NAMESPACE {
 
 template <bool Async, class T, int N, class Op>
-auto reduce_cells(const ArraySection<T, N>& section, const Op& op, const LoopOptions& options) {
+auto reduce_cells(const ArraySection<T, N>& section, const Op& op, const ErasedCells& how, const LoopOptions& options) {
   const Reducing<Op> reducing(op);
   const ErasedSection& cells = erased(section);
   ReductionState state(nodes_of(*template_of(*cells.array)), reducing.erased(), cells.box);
-  state.add_cells(*cells.array, erase_cells<std::remove_const_t<T>, Op>(), options);
+  state.add_cells(*cells.array, how, options);
   if constexpr (Async) {
     return pending_result_of<N>(state, reducing);
   } else {
@@ -157,14 +157,16 @@ auto reduce_async(const Template<N>& grid, const Op& op, const Body& body, const
 /// Collective. Reduces the cells of an Array or an ArraySection, without their shadows. Parterre's own operators on
 /// numbers work on every back end, and need no device compiler. Waits for the queue.
 template <detail::Distributed Cells, class Op>
-auto reduce(const Cells& cells, const Op& op, const LoopOptions& options = {}) {
-  return detail::reduce_cells<false>(detail::as_section(cells), op, options);
+PT_INLINE auto reduce(const Cells& cells, const Op& op, const LoopOptions& options = {}) {
+  return detail::reduce_cells<false>(detail::as_section(cells), op, detail::erase_cells<detail::CellType<Cells>, Op>(),
+                                     options);
 }
 
 /// Collective. The same as a Pending.
 template <detail::Distributed Cells, class Op>
-auto reduce_async(const Cells& cells, const Op& op, const LoopOptions& options = {}) {
-  return detail::reduce_cells<true>(detail::as_section(cells), op, options);
+PT_INLINE auto reduce_async(const Cells& cells, const Op& op, const LoopOptions& options = {}) {
+  return detail::reduce_cells<true>(detail::as_section(cells), op, detail::erase_cells<detail::CellType<Cells>, Op>(),
+                                    options);
 }
 
 }  // namespace PT_COMPILER_NAMESPACE

@@ -148,7 +148,7 @@ constexpr BodyTraits check_body() {
 }
 
 template <class T, class Op>
-ErasedCells erase_host_cells() {
+PT_INLINE ErasedCells erase_host_cells() {
   ErasedCells cells{{},
                     {nullptr, &reduce_tile<3, Reducer<Op>, StoredCells<T>>},
                     {nullptr, &reduce_tile<3, Reducer<Op>, StoredRows<T>>}};
@@ -171,7 +171,7 @@ ErasedForall erase_forall(const Body& body) {
 }
 
 template <int N, class Reducer, class Body>
-ErasedReduce erase_reduce(const Body& body) {
+PT_INLINE ErasedReduce erase_reduce(const Body& body) {
   constexpr BodyTraits traits = check_body<N, Body>();
   ErasedReduce erased{.body = &body, .reduce_tile = &reduce_tile<N, Reducer, Body>, .traits = traits};
 #if defined(PT_DEVICE_COMPILER)
@@ -184,7 +184,7 @@ ErasedReduce erase_reduce(const Body& body) {
 }
 
 template <class T, class Op>
-ErasedCells erase_cells() {
+PT_INLINE ErasedCells erase_cells() {
   ErasedCells cells = erase_host_cells<T, Op>();
   if constexpr (!is_builtin<T, Op>) {
     static constexpr StoredCells<T> replaced_at_launch{};

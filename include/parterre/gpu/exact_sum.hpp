@@ -67,12 +67,15 @@ struct Expansion {
   double terms[3];
 };
 
-/// Adds `term` to `sum`, and returns the rounding error (Knuth's TwoSum).
+/// Adds `term` to `sum`, and returns the rounding error (Knuth's TwoSum), whatever the file's flags.
 PT_KERNEL PT_INLINE double add_with_error(double& sum, double term) {
+#if defined(__clang__)
+#pragma clang fp reassociate(off)
+#endif
   const double old = sum;
-  sum = old + term;
-  const double taken = sum - old;
-  return (old - (sum - taken)) + (term - taken);
+  sum = unforeseen(old + term);
+  const double taken = unforeseen(sum - old);
+  return unforeseen(unforeseen(old - unforeseen(sum - taken)) + unforeseen(term - taken));
 }
 
 /// For a term that cannot make the expansion overflow.
@@ -92,7 +95,7 @@ PT_KERNEL PT_INLINE void add_exactly(Expansion& sum, double term, ExactTotal& to
 #else
   asm("" : "+m"(term));
 #endif
-  if (parterre::abs(term) < 0x1p960) {
+  if (parterre::abs(term) < 0x1p960 && !(loose_math && is_nan(term))) {
     grow(sum, term, total);
   } else {
     spill(total, term);

@@ -55,10 +55,11 @@ __attribute__((flatten)) void run_tile(const void* erased_body, const Range* til
 }
 
 /// Folds a tile into a Record. Neighbouring iterations feed separate lanes, which lets the loop vectorise while the
-/// order of operations stays fixed.
+/// order of operations stays fixed. Each file has its own copy, so that its flags change no other file's rounding; the
+/// templates that lead here are inlined for the same reason.
 template <int N, class Reducer, class Body>
-__attribute__((flatten)) void reduce_tile(const void* erased_body, const Range* tile, const void* erased_reducer,
-                                          const Numbering& given_numbering, void* total) {
+__attribute__((flatten)) static void reduce_tile(const void* erased_body, const Range* tile, const void* erased_reducer,
+                                                 const Numbering& given_numbering, void* total) {
   using Lane = typename Reducer::Lane;
   constexpr Index lane_count = std::clamp<Index>(1024 / sizeof(Lane), 1, 128) * (Reducer::exact_sums > 0 ? 2 : 1);
   LocalCopy<Body> body = *static_cast<const Body*>(erased_body);

@@ -96,7 +96,11 @@ struct Min {
   [[nodiscard]] T identity() const {
     using Limits = std::numeric_limits<T>;
     static_assert(Limits::is_specialized, "pt::Min needs a number type");
-    return Limits::has_infinity ? Limits::infinity() : Limits::max();
+    if constexpr (Limits::has_infinity) {
+      return detail::infinity<T>(false);
+    } else {
+      return Limits::max();
+    }
   }
   /// Combines two values.
   PT_KERNEL PT_INLINE T operator()(T a, T b) const { return parterre::min(a, b); }
@@ -112,7 +116,7 @@ struct Max {
     using Limits = std::numeric_limits<T>;
     static_assert(Limits::is_specialized, "pt::Max needs a number type");
     if constexpr (Limits::has_infinity) {
-      return -Limits::infinity();
+      return detail::infinity<T>(true);
     } else {
       return Limits::lowest();
     }

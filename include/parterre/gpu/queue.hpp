@@ -119,7 +119,7 @@ class Queue {
 
   /// Waits, and gives the result of one of Parterre's operators, or of a std::tuple of them in one pass.
   template <class T, class Op>
-  [[nodiscard]] auto reduce(const DeviceSpan<T>& elements, const Op& op) const {
+  [[nodiscard]] PT_INLINE auto reduce(const DeviceSpan<T>& elements, const Op& op) const {
     static_assert(detail::is_builtin<T, Op>,
                   "a buffer of numbers is reduced by Parterre's operators, or by one that has an expression");
     const detail::Reducing<Op> reducing(op);

@@ -147,7 +147,7 @@ struct Reducer<ExactSum<T>> {
   static constexpr bool locates = false;
 
   explicit Reducer(ExactSum<T> /*op*/) {
-#if defined(__FAST_MATH__)
+#if defined(__FAST_MATH__) && defined(__HIP__)
     static_assert(sizeof(T) == 0,
                   "ExactSum needs each addition rounded as written: build this file without -ffast-math");
 #endif

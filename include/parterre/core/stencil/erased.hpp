@@ -53,7 +53,7 @@ void tabulate(const ErasedStage& stage, const std::shared_ptr<ArrayState>& array
 
 template <class Signature, class Kernel>
 ErasedStage erase_stage(const Kernel& kernel) {
-#if defined(__FAST_MATH__)
+#if defined(__FAST_MATH__) || (__FINITE_MATH_ONLY__ && defined(__RECIPROCAL_MATH__) && defined(__ASSOCIATIVE_MATH__))
   static_assert(never<Kernel>,
                 "a stencil needs each operation rounded as written: build this file without -ffast-math");
 #endif
@@ -82,8 +82,8 @@ std::array<ErasedStage, sizeof...(Kernels)> erase_stages(const Stages<Kernels...
 }
 
 template <std::size_t I, class... Ops>
-void fold_fed(const StoredBlock& values, const Range* tile, const void* reducer, const Numbering& numbering,
-              void* record) {
+static void fold_fed(const StoredBlock& values, const Range* tile, const void* reducer, const Numbering& numbering,
+                     void* record) {
   using Op = std::tuple_element_t<I, std::tuple<Ops...>>;
   using Several = Reducer<std::tuple<Ops...>>;
   auto& whole = *static_cast<Record<Several>*>(record);
@@ -96,21 +96,20 @@ void fold_fed(const StoredBlock& values, const Range* tile, const void* reducer,
     merge_exact(whole.exact()[Several::template exact_before<I>], *own.exact());
 }
 
-template <class Positions, class... Ops>
-struct Folds;
-
-template <std::size_t... I, class... Ops>
-struct Folds<std::index_sequence<I...>, Ops...> {
+/// Static, as reduce_tile is.
+template <class... Ops, std::size_t... I>
+static std::span<const FoldFunction> folds_of(std::index_sequence<I...> /*positions*/) {
   static constexpr std::array<FoldFunction, sizeof...(I)> each{{&fold_fed<I, Ops...>...}};
-};
+  return each;
+}
 
 template <class... Ops>
-ErasedFeeds erase_feeds(const Reducing<std::tuple<Ops...>>& reducing) {
+PT_INLINE ErasedFeeds erase_feeds(const Reducing<std::tuple<Ops...>>& reducing) {
   static_assert(
       (Builtin<Ops>::template accepts<double> && ...),
       "a stencil feeds Parterre's operators on real numbers, or yours if it has a static member `expression`");
   return {reducing.erased(), builtin_operators<std::tuple<Ops...>>,
-          Folds<std::index_sequence_for<Ops...>, Ops...>::each};
+          folds_of<Ops...>(std::index_sequence_for<Ops...>{})};
 }
 
 template <class Given>

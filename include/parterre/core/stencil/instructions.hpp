@@ -6,6 +6,13 @@
 #include <parterre/annotations.hpp>
 #include <type_traits>
 
+// With loose flags, two uses of one value must not be recognised either.
+#if defined(PT_LOOSE_MATH)
+#define PT_HIDING asm volatile
+#else
+#define PT_HIDING asm
+#endif
+
 namespace parterre::detail {
 
 /// The widest vector that the flags of this file allow.
@@ -34,9 +41,9 @@ struct PortableInstructions {
   template <class V>
   static PT_INLINE void hide([[maybe_unused]] V& value) {
 #if defined(__aarch64__) && !defined(PT_DEVICE_PASS)
-    asm("" : "+w"(value));
+    PT_HIDING("" : "+w"(value));
 #elif !defined(PT_DEVICE_PASS)
-    asm("" : "+m"(value));
+    PT_HIDING("" : "+m"(value));
 #endif
   }
 };
@@ -64,7 +71,7 @@ struct Instructions<16> : PortableInstructions {
 
   template <class V>
   static PT_INLINE void hide(V& value) {
-    asm("" : "+x"(value));
+    PT_HIDING("" : "+x"(value));
   }
 
   template <class V>
@@ -108,7 +115,7 @@ struct Instructions<RegisterBytes> : PortableInstructions {
 
   template <class V>
   static PT_WIDE void hide(V& value) {
-    asm("" : "+v"(value));
+    PT_HIDING("" : "+v"(value));
   }
 
   template <class V>

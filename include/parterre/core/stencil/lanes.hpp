@@ -52,16 +52,10 @@ struct Lanes {
 
   template <Operation Op, class Result, class First, class... Rest>
   static PT_INLINE Held<Result> apply(const First& first, const Rest&... rest) {
-    if constexpr (Op == Operation::convert) {
-      return convert<Result>(first);
-    } else if constexpr (Op == Operation::reinterpret) {
-      return Held<Result>::bits_of(first);
-    } else if constexpr (Op == Operation::where) {
-      return Held<Result>::select(Held<Result>::Mask::cast(first), rest...);
-    } else if constexpr (std::is_same_v<Result, bool>) {
-      return Masks::cast(Math::template compute<Op, typename First::Lane>(first, rest...));
+    if constexpr (loose_math && std::is_floating_point_v<typename First::Lane>) {
+      return apply_strictly<Op, Result>(Math::hidden(first), Math::hidden(rest)...);
     } else {
-      return Math::template compute<Op, typename First::Lane>(first, rest...);
+      return apply_plainly<Op, Result>(first, rest...);
     }
   }
 
@@ -155,6 +149,33 @@ struct Lanes {
   }
 
  private:
+  /// As that of Computing.
+  template <Operation Op, class Result, class... Floats>
+  static PT_INLINE Held<Result> apply_strictly(const Floats&... operands) {
+    const Held<Result> plain = apply_plainly<Op, Result>(operands...);
+    if constexpr (std::is_same_v<Result, bool>) {
+      constexpr bool of_nan = Op == Operation::not_equal || Op == Operation::convert;
+      return Masks::select(Masks::cast((Math::is_nan(operands) | ...)), Masks::all(lane_of(of_nan)), plain);
+    } else {
+      return plain;
+    }
+  }
+
+  template <Operation Op, class Result, class First, class... Rest>
+  static PT_INLINE Held<Result> apply_plainly(const First& first, const Rest&... rest) {
+    if constexpr (Op == Operation::convert) {
+      return convert<Result>(first);
+    } else if constexpr (Op == Operation::reinterpret) {
+      return Held<Result>::bits_of(first);
+    } else if constexpr (Op == Operation::where) {
+      return Held<Result>::select(Held<Result>::Mask::cast(first), rest...);
+    } else if constexpr (std::is_same_v<Result, bool>) {
+      return Masks::cast(Math::template compute<Op, typename First::Lane>(first, rest...));
+    } else {
+      return Math::template compute<Op, typename First::Lane>(first, rest...);
+    }
+  }
+
   /// How a T lies in memory.
   template <class T>
   using Cell = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;

@@ -104,6 +104,20 @@ struct PackMath {
     }
   }
 
+  template <class T>
+  static PT_INLINE Of<T> hidden(const Of<T>& a) {
+    Of<T> out = a;
+    Of<T>::for_each_part([&](int p, int, int) PT_INLINE_LAMBDA { Cpu::hide(out.parts[p]); });
+    return out;
+  }
+
+  /// By the bits, so with any flags.
+  template <class T>
+  static PT_INLINE auto is_nan(const Of<T>& a) {
+    using Mask = typename Of<T>::Mask;
+    return Mask::all(FloatBits<T>::infinity) < hidden(Mask::bits_of(compute<Operation::abs>(a)));
+  }
+
  private:
   using Cpu = Instructions<Shape::register_bytes>;
   template <class T>
@@ -123,6 +137,8 @@ struct PackMath {
       return a * b;
     } else if constexpr (Op == divide) {
       return a / b;
+    } else if constexpr (Op == min && loose_math && !Cpu::has_avx2) {
+      return lane_by_lane<Op>(a, b);
     } else if constexpr (Op == min) {
       return Of<T>::bits_of(Bits<T>::bits_of(Of<T>::lesser(a, b)) | Bits<T>::bits_of(Of<T>::lesser(b, a)));
     } else if constexpr (Op == max) {
@@ -178,15 +194,11 @@ struct PackMath {
 
   template <class T>
   static PT_INLINE Bits<T> sign_bit() {
-    return Bits<T>::bits_of(Of<T>::all(-T{0}));
+    return Bits<T>::bits_of(Of<T>::Mask::all(FloatBits<T>::sign));
   }
 
-  template <class T>
-  static PT_INLINE Of<T> hidden(const Of<T>& a) {
-    Of<T> out = a;
-    Of<T>::for_each_part([&](int p, int, int) PT_INLINE_LAMBDA { Cpu::hide(out.parts[p]); });
-    return out;
-  }
+  /// Keeps loose flags from taking one reciprocal for several divisions.
+  static PT_INLINE Doubles apart(const Doubles& divisor) { return loose_math ? hidden(divisor) : divisor; }
 
   /// floor, ceil or trunc.
   template <Operation Op, class T>
@@ -260,7 +272,7 @@ struct PackMath {
     }
     // The quotient of two such doubles never rounds up to a whole number.
     const auto divisor = Of<T>::select(b == zero, Of<T>::all(1), b);
-    const auto exact = whole<trunc>(small_to_double(Words::cast(a)) / small_to_double(Words::cast(divisor)));
+    const auto exact = whole<trunc>(small_to_double(Words::cast(a)) / apart(small_to_double(Words::cast(divisor))));
     const auto quotient =
         Of<T>::cast(Words::bits_of(exact + Doubles::all(anchor)) - Words::bits_of(Doubles::all(anchor)));
     if constexpr (Op == divide) {

@@ -10,8 +10,11 @@ namespace detail {
 
 struct ProbeState;
 
-std::shared_ptr<ProbeState> make_probes(std::shared_ptr<ArrayState> array, const std::vector<Dims<Index>>& cells);
+std::shared_ptr<ProbeState> make_probes(std::shared_ptr<ArrayState> array, std::size_t count,
+                                        FunctionRef<Dims<Index>(std::size_t)> cell);
 std::vector<std::byte>& records_of(ProbeState& probes);
+/// Calls `allocate`, which makes room for a copy of the records, and names the probes if that fails.
+void allocate_values(const ProbeState& probes, FunctionRef<void()> allocate);
 
 /// Probes of any type.
 class AnyProbes {
@@ -39,12 +42,14 @@ class Probes : public detail::AnyProbes {
   /// Not collective, but every rank lists the same cells. Throws if one is out of range.
   template <int N>
   Probes(const Array<T, N>& array, const std::type_identity_t<std::vector<Point<N>>>& cells)
-      : AnyProbes(detail::make_probes(state_of(array), erase(cells))) {}
+      : AnyProbes(detail::make_probes(state_of(array), cells.size(),
+                                      [&](std::size_t k) { return detail::to_dims(cells[k]); })) {}
 
   /// One row for each step so far, of one value for each cell. Every rank has them all.
   [[nodiscard]] std::vector<T> values() const {
     const std::vector<std::byte>& records = detail::records_of(state_of(*this));
-    std::vector<T> rows(records.size() / sizeof(T));
+    std::vector<T> rows;
+    detail::allocate_values(state_of(*this), [&] { rows = std::vector<T>(records.size() / sizeof(T)); });
     for (std::size_t k = 0; k < rows.size(); ++k) {
       T value;
       std::memcpy(&value, &records[k * sizeof(T)], sizeof(T));
@@ -55,14 +60,6 @@ class Probes : public detail::AnyProbes {
 
   /// Forgets the steps so far.
   void clear() { detail::records_of(state_of(*this)).clear(); }
-
- private:
-  template <int N>
-  static std::vector<detail::Dims<Index>> erase(const std::vector<Point<N>>& cells) {
-    std::vector<detail::Dims<Index>> erased(cells.size());
-    for (std::size_t k = 0; k < cells.size(); ++k) erased[k] = detail::to_dims(cells[k]);
-    return erased;
-  }
 };
 
 }  // namespace parterre

@@ -81,6 +81,30 @@ struct Computing {
 
   template <Operation Op, class Result, class First, class... Rest>
   static PT_INLINE Result apply(First first, Rest... rest) {
+    if constexpr (loose_math && std::is_floating_point_v<First>) {
+      return apply_strictly<Op, Result>(unforeseen(first), unforeseen(rest)...);
+    } else {
+      return apply_plainly<Op, Result>(first, rest...);
+    }
+  }
+
+  template <class T>
+  static PT_INLINE T lookup(const T* entries, std::uint64_t size, std::uint64_t index) {
+    return entries[index < size ? index : size];
+  }
+
+ private:
+  /// Where the file's flags let the compiler ignore NaNs, their bits decide what a comparison gives.
+  template <Operation Op, class Result, class... Floats>
+  static PT_INLINE Result apply_strictly(Floats... operands) {
+    if constexpr (std::is_same_v<Result, bool>) {
+      if ((is_nan(operands) || ...)) return Op == Operation::not_equal || Op == Operation::convert;
+    }
+    return apply_plainly<Op, Result>(operands...);
+  }
+
+  template <Operation Op, class Result, class First, class... Rest>
+  static PT_INLINE Result apply_plainly(First first, Rest... rest) {
     if constexpr (Op == Operation::convert) {
       return static_cast<Result>(first);
     } else if constexpr (Op == Operation::reinterpret) {
@@ -92,12 +116,6 @@ struct Computing {
     }
   }
 
-  template <class T>
-  static PT_INLINE T lookup(const T* entries, std::uint64_t size, std::uint64_t index) {
-    return entries[index < size ? index : size];
-  }
-
- private:
   template <class T>
   static PT_INLINE T choose(bool condition, T if_true, T if_false) {
     return condition ? if_true : if_false;
