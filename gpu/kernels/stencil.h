@@ -77,8 +77,14 @@ PT_DEVICE pt_index pt_wrap(pt_index at, pt_index begin, pt_index end) {
 PT_DEVICE int pt_meets_probes(PT_GLOBAL const pt_long* list, int dimensions, pt_long begin0, pt_long end0,
                               pt_long begin1, pt_long end1, pt_long begin2, pt_long end2) {
   int meets = 0;
+  pt_long first = 0;
+#if defined(__OPENCL_VERSION__)
+  // Never true. PoCL puts a barrier in a loop that it knows all threads to run alike, and then compiles the rest of the
+  // kernel twice.
+  if (list[1] < 0) first = PT_THREAD_NUMBER;
+#endif
   PT_NO_UNROLL
-  for (pt_long k = 0; k < list[1]; ++k) {
+  for (pt_long k = first; k < list[1]; ++k) {
     PT_GLOBAL const pt_long* box = list + 2 + 2 * list[0] + 2 * k * dimensions;
     PT_GLOBAL const pt_long* last = box + 2 * (pt_long)(dimensions - 1);
     meets |= (int)(box[0] < end0 && begin0 < box[1] && box[2] < end1 && begin1 < box[3] && last[0] < end2 &&
