@@ -76,7 +76,7 @@ struct FloatBits {
 
 /// Above all numbers of a type, or below them.
 template <class T>
-PT_INLINE T infinity(bool is_negative) {
+PT_INLINE T infinite(bool is_negative) {
   if constexpr (loose_math && std::is_floating_point_v<T>) {
     return FloatBits<T>::value_of(FloatBits<T>::infinity | (is_negative ? FloatBits<T>::sign : 0));
   } else {

@@ -97,7 +97,7 @@ struct Min {
     using Limits = std::numeric_limits<T>;
     static_assert(Limits::is_specialized, "pt::Min needs a number type");
     if constexpr (Limits::has_infinity) {
-      return detail::infinity<T>(false);
+      return detail::infinite<T>(false);
     } else {
       return Limits::max();
     }
@@ -116,7 +116,7 @@ struct Max {
     using Limits = std::numeric_limits<T>;
     static_assert(Limits::is_specialized, "pt::Max needs a number type");
     if constexpr (Limits::has_infinity) {
-      return detail::infinity<T>(true);
+      return detail::infinite<T>(true);
     } else {
       return Limits::lowest();
     }
