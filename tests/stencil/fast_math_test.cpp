@@ -35,12 +35,12 @@ void expect_extremes(const pt::Runtime& runtime, const std::vector<Bits>& cells,
   EXPECT_EQ(bits_of(first.value), least);
   EXPECT_EQ(first.index[0], std::ranges::find(cells, least) - cells.begin());
   EXPECT_EQ(bits_of(pt::reduce(a, pt::Max<double>{})), most);
-  if (runtime.backend() != pt::Backend::host) return;
   const auto view = a.view();
   EXPECT_EQ(bits_of(pt::reduce(a.grid(), pt::Max<double>{}, [=](pt::Index i) { return view(i); })), most);
 }
 
 TEST(HardCase, FastMathChangesNoExtreme) {
+  if (pt::default_backend() != pt::Backend::host) GTEST_SKIP() << "a device compiles its own reductions";
   for (const int ranks : {1, 2}) {
     support::on_ranks(ranks, [](const pt::Runtime& runtime) {
       expect_extremes(runtime, {one, nan, three}, nan, nan);
@@ -56,6 +56,7 @@ TEST(HardCase, FastMathChangesNoExtreme) {
 }
 
 TEST(HardCase, FastMathChangesNoExactSum) {
+  if (pt::default_backend() != pt::Backend::host) GTEST_SKIP() << "a device compiles its own reductions";
   support::on_ranks(2, [](const pt::Runtime& runtime) {
     const pt::Array<double, 1> a =
         array_of(runtime, {std::bit_cast<Bits>(0x1p53), one, one, one, std::bit_cast<Bits>(-0x1p53)});

@@ -42,7 +42,7 @@ void fill_with_positions(Plane& u) {
 struct Pitched {
   explicit Pitched(const pt::Runtime& runtime)
       : grid(runtime, {Index{4} * runtime.size(), 3}, {pt::balanced(), pt::whole()}),
-        buffer(runtime.accelerator(), 120) {}
+        buffer(runtime.accelerator(), 80) {}
 
   [[nodiscard]] Plane at(Index first, const char* name) const {
     const auto span = buffer.subspan(first);
@@ -59,7 +59,8 @@ TEST(HardCase, WrappedArraysThatOverlapOnOneRankAreARace) {
     const Pitched memory(runtime);
     Plane in = memory.at(0, "in");
     Plane apart = memory.at(40, "apart");
-    Plane third = memory.at(80, "third");
+    const Pitched elsewhere(runtime);
+    Plane third = elsewhere.at(runtime.rank() == 1 ? 2 : 40, "third");
     pt::run_stencil(Shift{}, std::tie(apart, in));  // so that there is a plan
     Plane out = memory.at(runtime.rank() == 1 ? 2 : 40, "out");
     EXPECT_ERROR(pt::run_stencil(Shift{}, std::tie(out, in)), "on rank 1", R"(writes array "out")", R"(array "in")",
@@ -109,6 +110,21 @@ TEST(HardCase, ShotsWithNewProbesLeaveNoMemoryBehind) {
   });
 }
 
+TEST(HardCase, PlansKeepNoDestroyedArrayAlive) {
+  support::on_ranks(2, [](const pt::Runtime& runtime) {
+    const std::size_t before = runtime.memory_use().bytes;
+    for (Index rows = 200; rows < 216; ++rows) {
+      const pt::Template<2> grid(runtime, {rows, 200});
+      Plane next(grid, {.shadow = 1});
+      Plane u(grid, {.shadow = 1});
+      pt::run_stencil(Shift{}, std::tie(next, u), {.steps = 2, .fuse = 1});
+      pt::reflect(u);
+      pt::gmove(u, next);
+    }
+    EXPECT_LT(runtime.memory_use().bytes, before + sizeof(double) * 100 * 200);
+  });
+}
+
 /// One step of Shift with three sources that spreads, on a square whose edges stay zero.
 std::vector<double> spread(const std::vector<double>& u, Index side) {
   std::vector<double> next(u.size());
@@ -145,7 +161,7 @@ TEST(HardCase, ThreeSetsOfProbesAddLittleToAFusedKernel) {
         {{{5, 30}, {5, 31}, {5, 30}}, {{106, 37}}, {{205, 43}, {6, 31}}}};
     const std::array probes{pt::Probes(u, cells[0]), pt::Probes(u, cells[1]), pt::Probes(u, cells[2])};
     options.probes = {probes[0], probes[1], probes[2]};
-    EXPECT_LE(pt::explain_stencil(kernel, std::tie(next, u), options).source.size(), plain + 3000);
+    EXPECT_LE(pt::explain_stencil(kernel, std::tie(next, u), options).source.size(), plain + plain / 8);
     pt::run_stencil(kernel, std::tie(next, u), options);
 
     std::vector<double> field(u.section().size());
@@ -157,6 +173,35 @@ TEST(HardCase, ThreeSetsOfProbesAddLittleToAFusedKernel) {
       }
     }
     for (int set = 0; set < 3; ++set) EXPECT_EQ(probes[set].values(), expected[set]);
+  });
+}
+
+TEST(HardCase, AFusedPassRecordsEveryCellOfAComponentInABox) {
+  support::on_ranks(support::ranks_for_many_kernels(), [](const pt::Runtime& runtime) {
+    const pt::Template<3> grid(runtime, {6, 19, 70});
+    pt::ComponentArray<int, 3> next(grid, 2, {.shadow = 2});
+    pt::ComponentArray<int, 3> u(grid, 2, {.shadow = 2});
+    std::vector<pt::Point<3>> cells;
+    std::vector<int> start;
+    for (int k = 0; k < 6 * 19 * 70; ++k) {
+      cells.emplace_back(k / (19 * 70), k / 70 % 19, k % 70);
+      start.insert(start.end(), {-1, k});
+    }
+    u.assign(start);
+    const pt::Probes probes(u[1], cells);
+    const auto advance = [](auto out, auto in) {
+      out[1](0, 0, 0) = in[1](1, 0, 0);
+      return std::tuple(in, out);
+    };
+    const pt::StencilOptions options{
+        .steps = 3, .border = pt::Border::wrap, .probes = {probes}, .fuse = 2, .tile = {16, 64}};
+    EXPECT_EQ(pt::explain_stencil(advance, std::tie(next, u), options).fuse, 2);
+    pt::run_stencil(advance, std::tie(next, u), options);
+    std::vector<int> expected;
+    for (int step = 1; step <= 3; ++step) {
+      for (int k = 0; k < 6 * 19 * 70; ++k) expected.push_back((k + step * 19 * 70) % (6 * 19 * 70));
+    }
+    EXPECT_TRUE(probes.values() == expected);
   });
 }
 
@@ -190,14 +235,13 @@ TEST(HardCase, AHostThatIsFullNamesWhatWasBeingMadeAndItsSize) {
 // The linker meets the files that have other flags first, and takes from them whatever they share with this one.
 TEST(HardCase, TheFlagsOfOtherFilesChangeNoReductionHere) {
   support::on_ranks(1, [](const pt::Runtime& runtime) {
+    if (runtime.backend() != pt::Backend::host) GTEST_SKIP() << "a device compiles its own reductions";
     pt::Array<double, 1> a(pt::Template<1>(runtime, {64}));
     std::vector<double> terms(64, 1.0);
     terms.front() = 0x1p53;
     a.assign(terms);
     // The CPU adds so short a row in order, so each 1 is lost.
-    if (runtime.backend() == pt::Backend::host) {
-      EXPECT_EQ(pt::reduce(a, pt::Sum<double>{}), 0x1p53);
-    }
+    EXPECT_EQ(pt::reduce(a, pt::Sum<double>{}), 0x1p53);
     a.set({1}, std::nan(""));
     EXPECT_TRUE(std::isnan(pt::reduce(a, pt::Max<double>{})));
     EXPECT_EQ(pt::reduce(a, pt::FirstMin<double>{}).index[0], 1);

@@ -10,6 +10,7 @@ namespace pt = parterre;
 using Bits = std::uint64_t;
 
 TEST(HardCase, LooseFlagsChangeNoStencil) {
+  if (pt::default_backend() != pt::Backend::host) GTEST_SKIP() << "a device compiles its own kernels";
   constexpr Bits sign = Bits{1} << 63;
   constexpr Bits nan = Bits{0xFFF} << 51;
   constexpr auto one = std::bit_cast<Bits>(1.0);
