@@ -90,6 +90,8 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, const Setting
   raise_hump(now.h, settings);
   const double mass = pt::reduce(now.h, pt::ExactSum<double>{});
   double fastest = step(now, spare, 0);
+  apps::check_step_count(settings.time * fastest / (settings.cfl * settings.spacing),
+                         "use a shorter --time, a lower --height, or a larger --spacing or --cfl");
 
   const std::vector axes{apps::evenly_spaced("y", settings.size[0], settings.spacing / 2, settings.spacing, "m"),
                          apps::evenly_spaced("x", settings.size[1], settings.spacing / 2, settings.spacing, "m")};

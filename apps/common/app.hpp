@@ -80,6 +80,9 @@ inline double seconds_for_steps(const pt::Nodes& nodes, int steps, const std::fu
 
 [[noreturn]] inline void reject_usage(const std::string& message) { throw pt::Error(pt::Error::Kind::misuse, message); }
 
+/// For an application whose flags imply the number of steps. Throws if that is beyond 10^9; `fix` names the flags.
+void check_step_count(double steps, const std::string& fix);
+
 /// `width` in the dimensions that are cut between ranks, and `elsewhere` in the others.
 template <int N>
 std::vector<pt::Index> where_cut(const pt::Template<N>& grid, pt::Index width, pt::Index elsewhere = 0) {

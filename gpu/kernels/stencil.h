@@ -8,6 +8,18 @@
 #define PT_STORE_16_IF PT_STORE_IF
 #endif
 
+// A comparison that several cells of a thread use. LLVM 15, in PoCL, packs such truths into an AVX-512 mask, and then
+// aborts as it has no instruction to spread one of them. So they stay in ordinary registers.
+#if defined(__OPENCL_VERSION__) && defined(__AVX512F__) && defined(__clang__)
+PT_DEVICE int pt_in_register(int truth) {
+  __asm__("" : "+r"(truth));
+  return truth;
+}
+#define PT_SHARED_TRUTH pt_in_register
+#else
+#define PT_SHARED_TRUTH(truth) (truth)
+#endif
+
 #define PT_LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define PT_MOST(a, b) ((a) < (b) ? (b) : (a))
 
@@ -65,8 +77,14 @@ PT_DEVICE pt_index pt_wrap(pt_index at, pt_index begin, pt_index end) {
 PT_DEVICE int pt_meets_probes(PT_GLOBAL const pt_long* list, int dimensions, pt_long begin0, pt_long end0,
                               pt_long begin1, pt_long end1, pt_long begin2, pt_long end2) {
   int meets = 0;
+  pt_long first = 0;
+#if defined(__OPENCL_VERSION__)
+  // Never true. PoCL puts a barrier in a loop that it knows all threads to run alike, and then compiles the rest of the
+  // kernel twice.
+  if (list[1] < 0) first = PT_THREAD_NUMBER;
+#endif
   PT_NO_UNROLL
-  for (pt_long k = 0; k < list[1]; ++k) {
+  for (pt_long k = first; k < list[1]; ++k) {
     PT_GLOBAL const pt_long* box = list + 2 + 2 * list[0] + 2 * k * dimensions;
     PT_GLOBAL const pt_long* last = box + 2 * (pt_long)(dimensions - 1);
     meets |= (int)(box[0] < end0 && begin0 < box[1] && box[2] < end1 && begin1 < box[3] && last[0] < end2 &&
@@ -90,11 +108,7 @@ PT_DEVICE pt_long pt_first_probe(PT_GLOBAL const pt_long* list, pt_long offset) 
   return low;
 }
 
-// Stores a value in the column of each probe at an offset.
-#define PT_RECORD(list, offset, row, value)                                                               \
-  {                                                                                                       \
-    PT_NO_UNROLL                                                                                          \
-    for (pt_long k = pt_first_probe(list, offset); k < (list)[0] && (list)[2 + 2 * k] == (offset); ++k) { \
-      (row)[(list)[3 + 2 * k]] = (value);                                                                 \
-    }                                                                                                     \
-  }
+// The head of a loop over the entries whose offsets lie in [begin, end).
+#define PT_FOR_PROBES(k, list, begin, end) \
+  PT_NO_UNROLL                             \
+  for (pt_long k = pt_first_probe(list, begin); (k) < (list)[0] && (list)[2 + 2 * (k)] < (end); ++(k))
