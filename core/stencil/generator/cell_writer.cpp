@@ -75,16 +75,16 @@ std::string CellWriter::evaluate(const Node& node) {
   const std::string expression = expression_of(node, stage_->graph.nodes[node.a].type, operands);
   const bool compares = operation == Operation::less || operation == Operation::less_equal ||
                         operation == Operation::equal || operation == Operation::not_equal;
-  const bool is_shared = compares && access_.has_siblings && may_be_shared(node.a) && may_be_shared(node.b);
+  const std::optional<int> along = access_.siblings_along;
+  const bool is_shared = compares && along && !varies_along(node.a, *along) && !varies_along(node.b, *along);
   return let(is_shared ? fmt::format("PT_SHARED_TRUTH({})", expression) : expression);
 }
 
-/// Whether a node depends on no array that has a value of its own in each cell.
-bool CellWriter::may_be_shared(int node) const {
-  const Program& program = text_->program();
-  return std::ranges::none_of(stage_->graph.dependencies({&node, 1}), [&](int number) {
+bool CellWriter::varies_along(int node, int dimension) const {
+  return std::ranges::any_of(stage_->graph.dependencies({&node, 1}), [&](int number) {
     const Node& used = stage_->graph.nodes[number];
-    return used.operation == Operation::read && program.fields[used.a].axes.size() == program.dimensions();
+    if (used.operation == Operation::index) return used.a == dimension;
+    return used.operation == Operation::read && std::ranges::count(text_->program().fields[used.a].axes, dimension) > 0;
   });
 }
 

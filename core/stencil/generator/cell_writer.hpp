@@ -24,8 +24,8 @@ class CellWriter {
     bool applies_borders = false;
     /// Within the launch.
     Index step = 0;
-    /// Whether the thread computes other cells beside this one.
-    bool has_siblings = false;
+    /// The dimension along which the thread's next cell lies, if it computes several.
+    std::optional<int> siblings_along{};
   };
 
   /// The references must outlive this.
@@ -45,7 +45,7 @@ class CellWriter {
 
  private:
   std::string evaluate(const Node& node);
-  [[nodiscard]] bool may_be_shared(int node) const;
+  [[nodiscard]] bool varies_along(int node, int dimension) const;
   std::string read(const Node& node, Offsets offsets, int dimension, bool is_negated);
   std::string within(const Box& box);
   std::string choose(Number type, const std::string& condition, const std::string& if_true,

@@ -254,7 +254,7 @@ class PassWriter {
                          .is_at_edge = is_tested,
                          .applies_borders = is_at_edge_,
                          .step = version.level / std::ssize(program_->stages),
-                         .has_siblings = true});
+                         .siblings_along = shape_.width > 1 ? last_ : last_ - 1});
       code_->line("{} = {};", newest(number, cell), writer.assigned(stage.graph.last_assignment(version.array)));
     });
   }

@@ -134,7 +134,7 @@ class TiledStageWriter {
                                                   .coordinate = [this, cell](int d) { return coordinate(cell, d); },
                                                   .assumed = stage_->extent,
                                                   .is_at_edge = true,
-                                                  .has_siblings = shape_.cells() > 1});
+                                                  .siblings_along = shape_.width > 1 ? last_ : last_ - 1});
     }
     std::vector<Stores> all;
     for (int array = 0; array < text_->program().arrays(); ++array) {
