@@ -51,14 +51,14 @@ class AxisHalo {
  public:
   /// `one_by_one` gives the copies of a single index a segment each.
   AxisHalo(const Axis& axis, const Halo& halo, int d, bool one_by_one)
-      : axis_(&axis), width_(halo.width[d]), boundary_(halo.boundary[d]), one_by_one_(one_by_one) {}
+      : axis_(&axis),
+        width_(halo.width[d]),
+        carried_(halo.carried.empty() ? 0 : halo.carried[d]),
+        boundary_(halo.boundary[d]),
+        one_by_one_(one_by_one) {}
 
   /// The selected cells and those between them.
-  [[nodiscard]] Range reach(Index part) const {
-    if (is_full(width_) || axis_->interleaves()) return axis_->bounds();
-    const Range owned = axis_->owned(part);
-    return {owned.begin - width_.low, owned.end + width_.high};
-  }
+  [[nodiscard]] Range reach(Index part) const { return widened(part, width_); }
 
   /// The selected cells beyond one global end.
   [[nodiscard]] Range beyond(Index part, bool high_side) const {
@@ -69,6 +69,10 @@ class AxisHalo {
 
   /// The part's own cells too.
   [[nodiscard]] Segments wanted_by(Index part) const {
+    if (carried_ != 0) {
+      const Runs stored{widened(part, carried_)};
+      return {{part, stored, stored, false}};
+    }
     Segments segments;
     const Range inside = clip(reach(part), axis_->bounds());
     if (inside.empty() && width_ == 0) return segments;
@@ -96,6 +100,12 @@ class AxisHalo {
   }
 
  private:
+  [[nodiscard]] Range widened(Index part, const Sides<Index>& width) const {
+    if (is_full(width) || axis_->interleaves()) return axis_->bounds();
+    const Range owned = axis_->owned(part);
+    return {owned.begin - width.low, owned.end + width.high};
+  }
+
   void add_images(Segments& segments, Index part, bool high_side) const {
     if (kind(high_side) == BoundaryKind::none || kind(high_side) == BoundaryKind::fixed) return;
     const Range bounds = axis_->bounds();
@@ -151,6 +161,7 @@ class AxisHalo {
 
   const Axis* axis_;
   Sides<Index> width_;
+  Sides<Index> carried_;
   Sides<BoundaryKind> boundary_;
   bool one_by_one_;
 };
@@ -220,7 +231,9 @@ Segments extent_of_fixed(const AxisHalo& axis, Index part, bool is_later, bool c
 
 }  // namespace
 
-std::uint64_t fingerprint(const Halo& halo) { return fingerprint_of(halo.width, halo.boundary, halo.corners ? 1 : 0); }
+std::uint64_t fingerprint(const Halo& halo) {
+  return fingerprint_of(halo.width, halo.boundary, halo.corners ? 1 : 0, halo.carried);
+}
 
 TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int node) {
   return plan_shadows(distribution, halo, node, false);

@@ -12,6 +12,8 @@ struct Halo {
   SideWidths width;
   Dims<Sides<BoundaryKind>> boundary;
   bool corners = true;
+  /// Empty, or for each dimension without a width, the shadow that is copied as if it were the rank's own cells.
+  SideWidths carried{};
 
   bool operator==(const Halo&) const = default;
 };

@@ -31,6 +31,7 @@ Halo selected_halo(const ArrayState& array, const ReflectOptions& options, const
     }
     // A full shadow ends with the array.
     if (is_full(shadow)) halo.boundary[d] = BoundaryKind::none;
+    if (options.carry_shadows) halo.carried.push_back(width == 0 ? shadow : 0);
   }
   return halo;
 }

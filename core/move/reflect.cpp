@@ -41,7 +41,8 @@ std::string describe_halo_call(ArrayStates arrays, const ReflectOptions& options
   const auto name = [&](const Boundary& side) { return kinds.at(static_cast<std::size_t>(kind_of(side))); };
   for (int d = 0; d < std::min(options.boundary.size(), max_dimensions); ++d)
     parts.push_back(concat("boundary {", name(options.boundary[d].low), ", ", name(options.boundary[d].high), '}'));
-  return concat(call_of(direction), " of ", join(parts, ", "), options.corners ? "" : " without corners");
+  return concat(call_of(direction), " of ", join(parts, ", "), options.corners ? "" : " without corners",
+                options.carry_shadows ? " with carried shadows" : "");
 }
 
 }  // namespace

@@ -97,6 +97,25 @@ TEST(HardCase, CornerAtAWall) {
   });
 }
 
+TEST(HardCase, OneDimensionAtATime) {
+  on_ranks(4, [](const Runtime& runtime) {
+    Array<int, 2> a(Template<2>(Nodes(runtime, {2, 2}), {4, 4}), periodic(1));
+    a.assign({0, 1, 2, 3, 10, 11, 12, 13, 20, 21, 22, 23, 30, 31, 32, 33});
+    const support::Cell corner{a.grid().local_range(0).begin - 1, a.grid().local_range(1).begin - 1};
+    reflect(a, {.width = {1, 0}});
+    reflect(a, {.width = {0, 1}});
+    EXPECT_EQ(support::Storage(a).get<int>(corner), 0);
+    reflect(a, {.width = {0, 1}, .carry_shadows = true});
+    EXPECT_EQ(support::Storage(a).get<int>(corner), (std::array{33, 31, 13, 11}.at(runtime.rank())));
+
+    a.fill(1);
+    reflect(a);
+    reduce_shadow(a, {.width = {0, 1}, .carry_shadows = true});
+    reduce_shadow(a, {.width = {1, 0}});
+    EXPECT_EQ(a.to_vector(), std::vector(16, 4));
+  });
+}
+
 TEST(HardCase, StaggeredField) {
   on_ranks(4, [](const Runtime& runtime) {
     const Template<2> cells(Nodes(runtime, {2, 2}), {4, 4});

@@ -113,6 +113,28 @@ TEST(Reflect, GivesEachSelectedShadowCellItsSourcesValue) {
   support::for_each_seed_on_ranks(90, check_halos<std::int16_t, detail::HaloDirection::to_shadows>);
 }
 
+TEST(Reflect, FillsTheCornersOneDimensionAtATimeIfItCarriesShadows) {
+  support::for_each_seed_on_ranks(30, [](const Runtime& runtime, support::Draw& draw) {
+    const int dimensions = static_cast<int>(draw.between(2, 3));
+    const support::DrawnArray drawn(draw, runtime.size(), support::draw_bounds(draw, dimensions, 6));
+    support::DrawnHalo halo(draw, drawn, 3, true);
+    halo.width = halo.shadow;
+    halo.corners = true;
+    // Cells beyond an end without a boundary would be carried too.
+    for (Sides<Boundary>& sides : halo.boundary) {
+      for (Boundary* side : {&sides.low, &sides.high}) *side = *side == Boundary::none() ? Boundary::nearest() : *side;
+    }
+    const MarkedArray<double> marked(runtime, halo, Boundaries(halo.boundary));
+    const std::array<const detail::ArrayState*, 1> one{marked.array.get()};
+    for (int d = 0; d < dimensions; ++d) {
+      std::vector<Sides<Index>> width(dimensions, 0);
+      width[d] = halo.shadow[d];
+      start_halo(one, {.width = width, .carry_shadows = true}, detail::HaloDirection::to_shadows).wait();
+    }
+    marked.expect_reflected();
+  });
+}
+
 TEST(ReduceShadow, AddsEachSelectedShadowCellToItsSource) {
   support::for_each_seed_on_ranks(80, check_halos<int, detail::HaloDirection::to_owners>);
 }

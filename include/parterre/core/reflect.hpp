@@ -21,6 +21,9 @@ struct ReflectOptions {
   bool corners = true;
   /// For this call only. The default is each array's own.
   Boundaries boundary{};
+  /// In each dimension whose `width` is 0, the faces also span the shadow, and bring what their sender stores there.
+  /// One call per dimension then fills the corners.
+  bool carry_shadows = false;
 };
 
 namespace detail {
