@@ -5,6 +5,7 @@
 #include <bit>
 #include <numeric>
 #include <parterre/message.hpp>
+#include <thread>
 
 #include "comm/job.hpp"
 #include "comm/lifetime.hpp"
@@ -12,11 +13,12 @@
 namespace parterre::detail {
 namespace {
 
-constexpr int exchange_tag = 1;
 constexpr int reduction_tag = 2;
 constexpr int creation_tag = 3;
 constexpr int first_sparse_tag = 4;
 constexpr int second_sparse_tag = 5;
+// A probe that finds a message need not make progress.
+constexpr int unused_tag = 7;
 
 template <class Byte, class Visit>
 void for_each_piece(std::span<Byte> bytes, std::size_t piece_bytes, const Visit& visit) {
@@ -104,26 +106,23 @@ void Communicator::begin_exchange() {
   detector_->count_collective();
 }
 
-void Communicator::post_send(std::span<const std::byte> bytes, int peer, std::vector<MPI_Request>& requests) {
-  for_each_piece(bytes, max_message_bytes_, [&](const std::byte* piece, int count) {
-    check_mpi(
-        MPI_Isend(piece, count, MPI_BYTE, peer, exchange_tag, detector_->communicator(), &requests.emplace_back()),
-        "post a send");
-  });
-}
-
-void Communicator::post_receive(std::span<std::byte> bytes, int peer, std::vector<MPI_Request>& requests) {
-  for_each_piece(bytes, max_message_bytes_, [&](std::byte* piece, int count) {
-    check_mpi(
-        MPI_Irecv(piece, count, MPI_BYTE, peer, exchange_tag, detector_->communicator(), &requests.emplace_back()),
-        "post a receive");
-  });
-}
-
 void Communicator::wait(std::span<MPI_Request> requests) { poll_until(requests, *related_); }
 
-void Communicator::abandon(std::vector<MPI_Request> requests, std::shared_ptr<void> memory) {
-  detector_->detach(std::move(requests), std::move(memory));
+void Communicator::wait_on_memory(FunctionRef<bool()> is_done, bool is_crowded) {
+  constexpr Index polls_per_progress = 64;
+  // Some tens of microseconds. Other programs may want the core too.
+  const Index busy_polls = is_crowded ? 0 : 4096;
+  Index polls = 0;
+  poll_until(
+      [&] {
+        if (is_done()) return true;
+        if (++polls <= busy_polls && polls % polls_per_progress != 0) return false;
+        int has_message = 0;
+        check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, unused_tag, native(), &has_message, MPI_STATUS_IGNORE), "make progress");
+        if (polls > busy_polls) std::this_thread::yield();
+        return false;
+      },
+      *related_);
 }
 
 void Communicator::send_and_receive(std::span<const std::byte> outgoing, int to, std::span<std::byte> incoming,

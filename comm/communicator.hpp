@@ -17,6 +17,10 @@ namespace parterre::detail {
 
 inline constexpr std::size_t default_max_message_bytes = std::size_t{1} << 30;
 
+// Of the messages of transfers, and of those that take a detour from a link.
+inline constexpr int exchange_tag = 1;
+inline constexpr int detour_tag = 6;
+
 /// Bytes that go to a peer, or come from it.
 struct PeerBytes {
   int peer;
@@ -62,18 +66,19 @@ class Communicator {
 
   /// Must be the same on all ranks, and fit an int.
   void set_max_message_bytes(std::size_t bytes) { max_message_bytes_ = bytes; }
+  [[nodiscard]] std::size_t max_message_bytes() const { return max_message_bytes_; }
 
   /// Throws once MPI has been finalised.
   void check_open() const;
 
   /// Every rank calls this once per exchange, also if it has nothing to post.
   void begin_exchange();
-  /// These append one request per piece of the message.
-  void post_send(std::span<const std::byte> bytes, int peer, std::vector<MPI_Request>& requests);
-  void post_receive(std::span<std::byte> bytes, int peer, std::vector<MPI_Request>& requests);
   void wait(std::span<MPI_Request> requests);
-  /// Instead of wait(): keeps `memory` alive until the requests complete.
-  void abandon(std::vector<MPI_Request> requests, std::shared_ptr<void> memory);
+  /// For something that another rank of this host writes to memory. Keeps MPI progressing, and yields the core: soon,
+  /// or at once if the host `is_crowded` with more ranks than cores.
+  void wait_on_memory(FunctionRef<bool()> is_done, bool is_crowded);
+  /// For work that nobody waits for, and memory that outlives this.
+  [[nodiscard]] FailureDetector& detector() const { return *detector_; }
 
   /// One step of a collective, after begin_exchange(). Waits for both messages; an empty one is not sent.
   void swap_bytes(std::span<const std::byte> outgoing, int to, std::span<std::byte> incoming, int from);

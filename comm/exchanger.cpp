@@ -5,11 +5,24 @@
 
 namespace parterre::detail {
 
-Exchanger::Exchanger(Device& device, DeviceQueue& queue, Transport transport)
+Exchanger::Exchanger(Communicator& communicator, Device& device, DeviceQueue& queue, Transport transport,
+                     HostLinks host)
     : device_(&device),
       queue_(&queue),
       exchange_queue_(device.make_queue(QueuePriority::high)),
-      staged_(transport == Transport::staged) {}
+      links_(communicator, device, std::move(host)),
+      mpi_(device, transport, communicator.max_message_bytes()) {}
+
+std::shared_ptr<const Transfer> Exchanger::compile(std::span<const TransferPart> parts, Delivery delivery,
+                                                   const Members& members) {
+  const auto link_of = [&](int peer) { return links_.link_to(members.rank_of(peer)); };
+  auto transfer = std::make_shared<Transfer>(
+      compile_transfer(parts, delivery, {link_of, mpi_.reaches_arrays()}, *device_, *queue_));
+  transfer->group = members.fingerprint();
+  for (auto* pieces : {&transfer->send_pieces, &transfer->receive_pieces})
+    mpi_.cut(*pieces, [&](int peer) { return links_.is_on_host(members.rank_of(peer)); });
+  return transfer;
+}
 
 std::unique_ptr<PendingExchange> Exchanger::take_pending(std::size_t device_bytes, std::size_t host_bytes) {
   // The one that has to grow least, and of those the smallest.
@@ -26,58 +39,68 @@ std::unique_ptr<PendingExchange> Exchanger::take_pending(std::size_t device_byte
 }
 
 std::unique_ptr<PendingExchange> Exchanger::take_pending(const Transfer& transfer) {
-  return take_pending(transfer.buffer_bytes, staged_ ? transfer.message_bytes : 0);
+  return take_pending(transfer.buffer_bytes, mpi_.pinned_bytes(transfer));
 }
 
-void Exchanger::reserve(const Transfer& transfer) { idle_.give_back(take_pending(transfer)); }
+void Exchanger::reserve(const Transfer& transfer) {
+  idle_.give_back(take_pending(transfer));
+  links_.reserve(transfer);
+}
 
 DeviceQueue& Exchanger::queue_of(const Transfer& transfer) const {
   return transfer.runs_beside_queue() ? *exchange_queue_ : *queue_;
 }
 
 std::unique_ptr<PendingExchange> Exchanger::start(Communicator& communicator, std::shared_ptr<const Transfer> transfer,
-                                                  std::size_t operand_count, Operands operand) {
-  auto pending = start_packing(communicator, std::move(transfer), operand_count, operand);
+                                                  std::size_t operand_count, Operands operand, Completion completion) {
+  auto pending = start_packing(communicator, std::move(transfer), operand_count, operand, After::queue, completion);
   post_packed();
   return pending;
 }
 
 std::unique_ptr<PendingExchange> Exchanger::start_packing(Communicator& communicator,
                                                           std::shared_ptr<const Transfer> transfer,
-                                                          std::size_t operand_count, Operands operand, After after) {
+                                                          std::size_t operand_count, Operands operand, After after,
+                                                          Completion completion) {
   communicator.begin_exchange();
   auto pending = take_pending(*transfer);
   pending->communicator = &communicator;
   pending->transfer = std::move(transfer);
   const Transfer& plan = *pending->transfer;
   communicator.monitor().delivered_bytes += plan.delivered_bytes;
-  pending->handles.assign(1, pending->on_device.handle());
+  pending->completion = completion;
+  pending->handles.assign(plan.first_operand, pending->on_device.handle());
   for (std::size_t k = 0; k < operand_count; ++k) {
     pending->operands.push_back(operand(k));
     pending->handles.push_back(pending->operands.back()->handle());
   }
 
   DeviceQueue& queue = queue_of(plan);
-  if (&queue != queue_ && after == After::queue) queue.order_after(*queue_);
-  queue.copy(*plan.pack, pending->handles);
-  if (plan.local) queue_->copy(*plan.local, pending->handles);
+  if (&queue != queue_ && (std::exchange(queue_has_unpack_, false) || after == After::queue))
+    queue.order_after(*queue_);
+  pack(*pending, queue);
   if (!plan.has_messages()) return pending;
-  if (staged_ && plan.send_bytes > 0)
-    queue.download(pending->on_host.address(), pending->on_device.at(), plan.send_bytes);
-  queue.record(*pending->packed);
+  bool is_recorded = false;
+  for (Carrier* carrier : carriers_) is_recorded = carrier->follow_pack(*pending, queue) || is_recorded;
+  if (!is_recorded) queue.record(*pending->packed);
   unposted_.push_back(pending.get());
   if (device_->is_host()) post_packed();
   return pending;
 }
 
+void Exchanger::pack(PendingExchange& pending, DeviceQueue& queue) {
+  const Transfer& plan = *pending.transfer;
+  for (const auto& table : plan.first_steps) queue.copy(*table, pending.handles);
+  for (Carrier* carrier : carriers_) carrier->open(pending, [&] { post_packed(); });
+  queue.copy(*plan.pack, pending.handles);
+  if (plan.pack_blocks && pending.completion != Completion::at_once) queue.copy(*plan.pack_blocks, pending.handles);
+  if (plan.local) queue_->copy(*plan.local, pending.handles);
+}
+
 void Exchanger::post_packed() {
   for (PendingExchange* pending : unposted_) {
-    pending->packed->wait();  // MPI knows nothing of queues
-    std::byte* const buffer = (staged_ ? pending->on_host : pending->on_device).address();
-    for (const Message& message : pending->transfer->receives)
-      pending->communicator->post_receive({buffer + message.offset, message.bytes}, message.peer, pending->requests);
-    for (const Message& message : pending->transfer->sends)
-      pending->communicator->post_send({buffer + message.offset, message.bytes}, message.peer, pending->requests);
+    pending->packed->wait();  // neither MPI nor a peer knows this rank's queues
+    for (Carrier* carrier : carriers_) carrier->send(*pending);
   }
   unposted_.clear();
 }
@@ -91,20 +114,27 @@ std::unique_ptr<PendingExchange> Exchanger::start_on_host(Communicator& communic
 
 void Exchanger::unpack(PendingExchange& pending) {
   const Transfer& plan = *pending.transfer;
-  if (plan.unpack.empty()) return;
   DeviceQueue& queue = queue_of(plan);
-  if (staged_ && !plan.receives.empty()) {
-    queue.upload(pending.on_device.at(plan.send_bytes), pending.on_host.address() + plan.send_bytes,
-                 plan.message_bytes - plan.send_bytes);
-  }
+  for (Carrier* carrier : carriers_) carrier->receive(pending, queue);
+  // Only when all have arrived, so that additions keep their order.
   for (const auto& table : plan.unpack) queue.copy(*table, pending.handles);
-  if (&queue != queue_) queue_->order_after(queue);
+  if (plan.unpack_blocks && pending.completion != Completion::at_once) queue.copy(*plan.unpack_blocks, pending.handles);
+  for (Carrier* carrier : carriers_) carrier->close(pending);
+  if (plan.receives.empty()) return;
+  if (&queue == queue_) {
+    queue_has_unpack_ = true;
+  } else {
+    queue_->order_after(queue);
+  }
 }
 
 void Exchanger::finish(std::unique_ptr<PendingExchange> pending) {
   post_packed();
-  if (!pending->requests.empty()) pending->communicator->wait(pending->requests);
-  if (pending->transfer) unpack(*pending);
+  if (pending->transfer) {
+    unpack(*pending);
+  } else {
+    pending->communicator->wait(pending->requests);
+  }
   if (pending->deliver) std::exchange(pending->deliver, nullptr)(*pending);
   pending->operands.clear();
   pending->transfer.reset();
@@ -113,10 +143,13 @@ void Exchanger::finish(std::unique_ptr<PendingExchange> pending) {
 
 void Exchanger::abandon(std::unique_ptr<PendingExchange> pending) {
   post_packed();
+  if (pending->transfer) {
+    for (Carrier* carrier : carriers_) carrier->abandon(*pending);
+  }
   pending->operands.clear();
-  Communicator& communicator = *pending->communicator;
-  auto requests = std::move(pending->requests);
-  communicator.abandon(std::move(requests), std::move(pending));
+  FailureDetector& detector = pending->communicator->detector();
+  detector.detach(
+      [kept = std::shared_ptr<PendingExchange>(std::move(pending))] { return all_complete(kept->requests); });
 }
 
 }  // namespace parterre::detail

@@ -1,34 +1,15 @@
 // Runs transfers: pack, one message per peer, unpack.
 #pragma once
 
-#include <functional>
+#include <array>
 #include <memory>
-#include <parterre/comm/transport.hpp>
 #include <vector>
 
-#include "comm/communicator.hpp"
-#include "comm/transfer.hpp"
+#include "comm/channels/link_carrier.hpp"
+#include "comm/channels/mpi_carrier.hpp"
 #include "util/pool.hpp"
 
 namespace parterre::detail {
-
-/// Everything that one run of a transfer or of a collective uses, and keeps alive. Reused by later runs.
-struct PendingExchange {
-  Communicator* communicator = nullptr;
-  /// Null for a collective.
-  std::shared_ptr<const Transfer> transfer;
-  std::vector<std::shared_ptr<const Buffer>> operands;
-  Buffer on_device;
-  Buffer on_host;
-  /// Reached when the bytes to send are ready, and the buffers' last unpack is over.
-  std::unique_ptr<DeviceEvent> packed;
-  std::vector<MemoryHandle> handles;
-  std::vector<MPI_Request> requests;
-  /// If set, the last step.
-  std::function<void(PendingExchange&)> deliver;
-  /// The row of the profile to which the wait belongs.
-  int profile_row = -1;
-};
 
 class Exchanger {
  public:
@@ -41,8 +22,15 @@ class Exchanger {
     exchange_queue,
   };
 
-  /// The references must outlive this.
-  Exchanger(Device& device, DeviceQueue& queue, Transport transport);
+  /// The references must outlive this. The communicator is the runtime's.
+  Exchanger(Communicator& communicator, Device& device, DeviceQueue& queue, Transport transport, HostLinks host);
+  Exchanger(const Exchanger&) = delete;
+  Exchanger& operator=(const Exchanger&) = delete;
+  ~Exchanger() = default;
+
+  /// Gives each peer its channel. The peers of the plans are nodes among the `members`. Not collective.
+  std::shared_ptr<const Transfer> compile(std::span<const TransferPart> parts, Delivery delivery,
+                                          const Members& members);
 
   /// Allocates what a run of `transfer` needs, so that a shortage shows before anything is posted.
   void reserve(const Transfer& transfer);
@@ -50,13 +38,14 @@ class Exchanger {
   /// Collective. Packs after the work on the queue, waits for the pack, and posts every message.
   /// `operand(k)` gives the storage of each of the `operand_count` operands.
   std::unique_ptr<PendingExchange> start(Communicator& communicator, std::shared_ptr<const Transfer> transfer,
-                                         std::size_t operand_count, Operands operand);
+                                         std::size_t operand_count, Operands operand, Completion completion);
 
-  /// The same without a wait, so that the caller can give the device more work first. On a device, the messages are
-  /// posted by the next start() or finish().
+  /// The same without a wait for the pack, so that the caller can give the device more work first. On a device, the
+  /// messages are posted by the next start() or finish().
   std::unique_ptr<PendingExchange> start_packing(Communicator& communicator, std::shared_ptr<const Transfer> transfer,
                                                  std::size_t operand_count, Operands operand,
-                                                 After after = After::queue);
+                                                 After after = After::queue,
+                                                 Completion completion = Completion::within_call);
 
   /// Waits for the queue, and gives an exchange with `bytes` in `on_host`, for the caller to post a collective on.
   std::unique_ptr<PendingExchange> start_on_host(Communicator& communicator, std::size_t bytes);
@@ -74,13 +63,19 @@ class Exchanger {
   std::unique_ptr<PendingExchange> take_pending(std::size_t device_bytes, std::size_t host_bytes);
   std::unique_ptr<PendingExchange> take_pending(const Transfer& transfer);
   [[nodiscard]] DeviceQueue& queue_of(const Transfer& transfer) const;
+  void pack(PendingExchange& pending, DeviceQueue& queue);
   void post_packed();
   void unpack(PendingExchange& pending);
 
   Device* device_;
   DeviceQueue* queue_;
   std::unique_ptr<DeviceQueue> exchange_queue_;
-  bool staged_;
+  LinkCarrier links_;
+  MpiCarrier mpi_;
+  // The links come first: their downloads precede `packed`, and they send before MPI waits for later ones.
+  std::array<Carrier*, 2> carriers_{&links_, &mpi_};
+  /// Whether the queue has an unpack that the exchange queue is not ordered after.
+  bool queue_has_unpack_ = false;
   Pool<PendingExchange> idle_;
   /// In the order of their starts, in which peers expect the messages.
   std::vector<PendingExchange*> unposted_;

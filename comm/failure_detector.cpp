@@ -105,12 +105,8 @@ void FailureDetector::check_handshakes() {
   if (Clock::now() - *handshake_since_ >= failure_grace) report_departure(outgoing_);
 }
 
-void FailureDetector::detach(std::vector<MPI_Request> requests, std::shared_ptr<void> memory) {
-  detached_.push_back({std::move(requests), std::move(memory)});
-}
-
 void FailureDetector::free_detached() {
-  std::erase_if(detached_, [](Detached& detached) { return all_complete(detached.requests); });
+  std::erase_if(detached_, [](const auto& is_over) { return is_over(); });
 }
 
 void FailureDetector::leave(bool by_exception) {

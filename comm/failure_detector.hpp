@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <parterre/error.hpp>
@@ -79,8 +80,10 @@ class FailureDetector {
   void handshake(int next, int previous, std::uint64_t token,
                  const std::vector<std::shared_ptr<FailureDetector>>& watched);
 
-  /// Keeps `memory` alive until `requests` complete.
-  void detach(std::vector<MPI_Request> requests, std::shared_ptr<void> memory);
+  /// Keeps `is_over`, and calls it now and then until it returns true. The communicators stay open that long.
+  void detach(std::function<bool()> is_over) { detached_.push_back(std::move(is_over)); }
+  /// Keeps `memory` alive until every rank has left.
+  void keep_until_closed(std::shared_ptr<void> memory) { kept_.push_back(std::move(memory)); }
 
   /// Does nothing the second time.
   void leave(bool by_exception);
@@ -98,11 +101,6 @@ class FailureDetector {
     std::uint64_t collectives = 0;
     int world_rank = 0;
     ErrorText latest_error{};
-  };
-
-  struct Detached {
-    std::vector<MPI_Request> requests;
-    std::shared_ptr<void> memory;
   };
 
   bool has_all_reports();
@@ -124,7 +122,8 @@ class FailureDetector {
   ExitNotice outgoing_;
   MPI_Request receive_ = MPI_REQUEST_NULL;
   std::vector<MPI_Request> exit_requests_;
-  std::vector<Detached> detached_;
+  std::vector<std::function<bool()>> detached_;
+  std::vector<std::shared_ptr<void>> kept_;
   std::optional<Clock::time_point> blocked_since_;
   std::optional<Clock::time_point> handshake_since_;
   bool left_ = false;

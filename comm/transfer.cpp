@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "templates/runs.hpp"
 #include "util/numbers.hpp"
@@ -11,7 +12,8 @@
 namespace parterre::detail {
 namespace {
 
-constexpr int exchange_buffer = 0;
+// A region of this size pays for a message of its own, which then may need no packing.
+constexpr Index least_lone_piece_bytes = Index{16} << 10;
 
 using RegionsByPeer = std::map<int, std::vector<Region>> TransferPlan::*;
 
@@ -63,27 +65,42 @@ bool may_overlap(const Patch& a, const Patch& b) {
 /// Collects the copies of a transfer.
 class CopyLists {
  public:
-  explicit CopyLists(Delivery delivery) : adds_(delivery == Delivery::added) {}
+  CopyLists(Delivery delivery, int first_operand) : adds_(delivery == Delivery::added), first_operand_(first_operand) {}
 
-  void add_pack(const TransferPart& part, const Region& region, Index offset) {
-    for (RegionCopy copy : make_copies(packed_cells(region, part.plan.pairing), element_bytes_of(part),
-                                       place_source(region, part), place_in_buffer(region, part, offset))) {
-      copy.from.buffer = part.from.position + 1;
-      pack.push_back(copy);
+  // These take the region's place in a message. If it is a `piece` of its own, they note there whether it is one block.
+  void add_pack(const TransferPart& part, const Region& region, int buffer, Index offset, Piece* piece = nullptr) {
+    std::vector<RegionCopy> copies = make_copies(packed_cells(region, part.plan.pairing), element_bytes_of(part),
+                                                 place_source(region, part), place_in_buffer(region, part, offset));
+    for (RegionCopy& copy : copies) {
+      copy.from.buffer = first_operand_ + part.from.position;
+      copy.to.buffer = buffer;
     }
+    append(part.from.is_own && note_block(piece, copies, &RegionCopy::from) ? pack_blocks : pack, copies);
   }
 
-  void add_unpack(const TransferPart& part, const Region& region, Index offset) {
-    deliver(wave_for(part, region), part, region, place_in_buffer(region, part, offset), exchange_buffer);
+  void add_unpack(const TransferPart& part, const Region& region, int buffer, Index offset, Piece* piece = nullptr) {
+    const std::vector<RegionCopy> copies = deliver(part, region, place_in_buffer(region, part, offset), buffer);
+    append(part.to.is_own && note_block(piece, copies, &RegionCopy::to) ? unpack_blocks : wave_for(part, region),
+           copies);
   }
 
   void add_direct(const TransferPart& part, const Region& region) {
-    deliver(adds_ ? wave_for(part, region) : local, part, region, place_source(region, part), part.from.position + 1);
+    append(adds_ ? wave_for(part, region) : local, direct_copies(part, region));
   }
 
+  void add_first_steps(const TransferPart& part) {
+    for (const std::vector<Region>& step : part.plan.first_steps) {
+      if (!step.empty()) first_steps.emplace_back();
+      for (const Region& region : step) append(first_steps.back(), direct_copies(part, region));
+    }
+  }
+
+  std::vector<std::vector<RegionCopy>> first_steps;
   std::vector<RegionCopy> pack;
+  std::vector<RegionCopy> pack_blocks;
   std::vector<RegionCopy> local;
   std::vector<std::vector<RegionCopy>> waves;
+  std::vector<RegionCopy> unpack_blocks;
   Index delivered_bytes = 0;
 
  private:
@@ -105,72 +122,136 @@ class CopyLists {
     return waves[wave];
   }
 
-  void deliver(std::vector<RegionCopy>& list, const TransferPart& part, const Region& region, const Placed& from,
-               int buffer) {
+  std::vector<RegionCopy> deliver(const TransferPart& part, const Region& region, const Placed& from, int buffer) {
     delivered_bytes += cell_count(region.to) * element_bytes_of(part);
-    for (RegionCopy copy : make_copies(region.to, element_bytes_of(part), from, place(*part.to.layout, region.to))) {
+    std::vector<RegionCopy> copies =
+        make_copies(region.to, element_bytes_of(part), from, place(*part.to.layout, region.to));
+    for (RegionCopy& copy : copies) {
       copy.from.buffer = buffer;
-      copy.to.buffer = part.to.position + 1;
+      copy.to.buffer = first_operand_ + part.to.position;
       copy.number = part_of(part.number);
       if (adds_) copy.update = Arithmetic::plus_source;
       if (region.negated) copy.update = adds_ ? Arithmetic::minus_source : Arithmetic::negated_source;
-      list.push_back(copy);
     }
+    return copies;
+  }
+
+  std::vector<RegionCopy> direct_copies(const TransferPart& part, const Region& region) {
+    return deliver(part, region, place_source(region, part), first_operand_ + part.from.position);
+  }
+
+  /// False unless the copies are one plain block.
+  static bool note_block(Piece* piece, std::span<const RegionCopy> copies, StridedBytes RegionCopy::* array) {
+    if (piece == nullptr || copies.size() != 1) return false;
+    const RegionCopy copy = merge_runs(copies.front());
+    if (!copy.counts.empty() || copy.update != Arithmetic::source) return false;
+    piece->array_buffer = (copy.*array).buffer;
+    piece->array_offset = (copy.*array).offset;
+    return true;
+  }
+
+  static void append(std::vector<RegionCopy>& list, std::span<const RegionCopy> copies) {
+    list.insert(list.end(), copies.begin(), copies.end());
   }
 
   bool adds_;
+  int first_operand_;
   std::vector<Addition> additions_;
 };
 
-/// A repeated source sends the same bytes to many peers. This gives, for each of those but the first, that first one.
-std::map<int, int> find_twins(std::span<const TransferPart> parts) {
-  std::map<int, int> twins;
-  if (parts.size() != 1 || std::ranges::count(parts.front().plan.pairing, unpaired) == 0) return twins;
-  const auto& sends = parts.front().plan.sends;
-  std::vector<int> firsts;
-  for (const auto& entry : sends) {
-    const auto first = std::ranges::find_if(firsts, [&](int peer) {
-      return std::ranges::equal(sends.at(peer), entry.second, {}, &Region::from, &Region::from);
-    });
-    if (first == firsts.end()) {
-      firsts.push_back(entry.first);
-    } else {
-      twins[entry.first] = *first;
-    }
-  }
-  return twins;
-}
-
-/// Lays one message per peer into the exchange buffer from `end` on, and calls `visit(part, region, offset)` part by
-/// part. Sender and receiver list the same regions in the same order, so they agree on every offset within a message.
-/// The `twins` share the bytes of an earlier peer.
-template <class Visit>
-std::vector<Message> lay_out(std::span<const TransferPart> parts, RegionsByPeer direction, std::size_t& end,
-                             const std::map<int, int>& twins, const Visit& visit) {
-  std::map<int, Index> sizes;
+/// One for each peer, in ascending order. Those on links take the next `buffers`.
+std::vector<Message> list_messages(std::span<const TransferPart> parts, RegionsByPeer direction, const Routes& routes,
+                                   int& buffers) {
+  std::map<int, std::size_t> sizes;
   for (const TransferPart& part : parts) {
     for (const auto& [peer, regions] : part.plan.*direction) {
       for (const Region& region : regions) sizes[peer] += packed_bytes(region, part);
     }
   }
   std::vector<Message> messages;
-  std::map<int, Index> next;
   for (const auto& [peer, bytes] : sizes) {
-    const bool is_twin = twins.contains(peer);
-    next[peer] = is_twin ? next.at(twins.at(peer)) : static_cast<Index>(end);
-    messages.push_back({peer, static_cast<std::size_t>(next[peer]), static_cast<std::size_t>(bytes)});
-    if (!is_twin) end += round_up<std::size_t>(bytes, allocation_alignment);
+    if (bytes == 0) continue;
+    const int link = routes.link_of(peer);
+    messages.push_back({peer, bytes, link, link == no_link ? exchange_buffer : buffers++});
+  }
+  return messages;
+}
+
+/// A repeated source sends the same bytes to many peers. This gives, for each of those that MPI reaches but the first,
+/// that first one.
+std::map<int, int> find_twins(std::span<const TransferPart> parts, std::span<const Message> messages) {
+  std::map<int, int> twins;
+  if (parts.size() != 1 || std::ranges::count(parts.front().plan.pairing, unpaired) == 0) return twins;
+  const auto& sends = parts.front().plan.sends;
+  std::vector<int> firsts;
+  for (const Message& message : messages) {
+    if (message.link != no_link) continue;
+    const auto first = std::ranges::find_if(firsts, [&](int peer) {
+      return std::ranges::equal(sends.at(peer), sends.at(message.peer), {}, &Region::from, &Region::from);
+    });
+    if (first == firsts.end()) {
+      firsts.push_back(message.peer);
+    } else {
+      twins[message.peer] = *first;
+    }
+  }
+  return twins;
+}
+
+/// Follows a message as its regions are laid into it.
+struct MessageCursor {
+  Message* message = nullptr;
+  std::size_t filled = 0;
+  std::vector<Piece> pieces{};
+  bool ends_with_lone_piece = false;
+
+  /// Gives the region's piece if it has one of its own.
+  Piece* advance(const TransferPart& part, const Region& region, bool may_be_lone) {
+    const Index bytes = cell_count(region.from) * element_bytes_of(part);
+    const bool is_lone = may_be_lone && message->link == no_link && bytes >= least_lone_piece_bytes;
+    if (pieces.empty() || is_lone || ends_with_lone_piece)
+      pieces.push_back({message->peer, message->offset + filled, 0});
+    ends_with_lone_piece = is_lone;
+    filled += packed_bytes(region, part);
+    pieces.back().bytes += is_lone ? bytes : packed_bytes(region, part);
+    return is_lone ? &pieces.back() : nullptr;
+  }
+};
+
+/// Lays MPI's messages into the exchange buffer from `end` on, and gives their pieces. Calls
+/// `visit(part, region, buffer, offset, piece)` part by part, and within each peer by peer. Sender and receiver list
+/// the same regions in the same order, so they agree on every offset within a message. The `twins` share the bytes of
+/// an earlier peer.
+template <class Visit>
+std::vector<Piece> lay_out(std::span<const TransferPart> parts, RegionsByPeer direction, std::span<Message> messages,
+                           std::size_t& end, const std::map<int, int>& twins, bool has_lone_pieces,
+                           const Visit& visit) {
+  std::map<int, MessageCursor> cursors;
+  for (Message& message : messages) {
+    if (twins.contains(message.peer)) continue;
+    cursors[message.peer].message = &message;
+    if (message.link == no_link)
+      message.offset = std::exchange(end, end + round_up(message.bytes, allocation_alignment));
   }
   for (const TransferPart& part : parts) {
     for (const auto& [peer, regions] : part.plan.*direction) {
-      if (twins.contains(peer)) continue;
+      if (!cursors.contains(peer)) continue;
+      MessageCursor& cursor = cursors.at(peer);
       for (const Region& region : regions) {
-        visit(part, region, next[peer]);
-        next[peer] += packed_bytes(region, part);
+        const auto offset = static_cast<Index>(cursor.message->offset + cursor.filled);
+        visit(part, region, cursor.message->buffer, offset, cursor.advance(part, region, has_lone_pieces));
       }
     }
   }
-  return messages;
+  std::vector<Piece> pieces;
+  for (const Message& message : messages) {
+    if (message.link != no_link) continue;
+    for (Piece piece : cursors.at(twins.contains(message.peer) ? twins.at(message.peer) : message.peer).pieces) {
+      piece.peer = message.peer;
+      pieces.push_back(piece);
+    }
+  }
+  return pieces;
 }
 
 }  // namespace
@@ -209,27 +290,35 @@ std::vector<RegionCopy> make_copies(const Patch& patch, Index element_bytes, con
   return copies;
 }
 
-Transfer compile_transfer(std::span<const TransferPart> parts, Delivery delivery, Device& device, DeviceQueue& queue) {
+Transfer compile_transfer(std::span<const TransferPart> parts, Delivery delivery, const Routes& routes, Device& device,
+                          DeviceQueue& queue) {
   Transfer transfer;
   transfer.delivery = delivery;
-  CopyLists copies(delivery);
+  transfer.sends = list_messages(parts, &TransferPlan::sends, routes, transfer.first_operand);
+  transfer.receives = list_messages(parts, &TransferPlan::receives, routes, transfer.first_operand);
+  CopyLists copies(delivery, transfer.first_operand);
   const auto for_each_local = [&](const auto& visit) {
     for (const TransferPart& part : parts) {
       for (const Region& region : part.plan.local) visit(part, region);
     }
   };
+  // With the other deliveries, cells change while the messages travel.
+  const bool has_lone_pieces =
+      routes.mpi_reaches_arrays && (delivery == Delivery::in_order || delivery == Delivery::beside_queue);
 
-  transfer.sends = lay_out(parts, &TransferPlan::sends, transfer.buffer_bytes, find_twins(parts),
-                           [&](const auto&... what) { copies.add_pack(what...); });
+  for (const TransferPart& part : parts) copies.add_first_steps(part);
+  transfer.send_pieces =
+      lay_out(parts, &TransferPlan::sends, transfer.sends, transfer.buffer_bytes, find_twins(parts, transfer.sends),
+              has_lone_pieces, [&](const auto&... what) { copies.add_pack(what...); });
   transfer.send_bytes = transfer.buffer_bytes;
   if (delivery != Delivery::deferred) for_each_local([&](const auto&... what) { copies.add_direct(what...); });
-  transfer.receives = lay_out(parts, &TransferPlan::receives, transfer.buffer_bytes, {},
-                              [&](const auto&... what) { copies.add_unpack(what...); });
+  transfer.receive_pieces = lay_out(parts, &TransferPlan::receives, transfer.receives, transfer.buffer_bytes, {},
+                                    has_lone_pieces, [&](const auto&... what) { copies.add_unpack(what...); });
   transfer.message_bytes = transfer.buffer_bytes;
   if (delivery == Delivery::deferred) {
     for_each_local([&](const TransferPart& part, const Region& region) {
-      copies.add_pack(part, region, static_cast<Index>(transfer.buffer_bytes));
-      copies.add_unpack(part, region, static_cast<Index>(transfer.buffer_bytes));
+      copies.add_pack(part, region, exchange_buffer, static_cast<Index>(transfer.buffer_bytes));
+      copies.add_unpack(part, region, exchange_buffer, static_cast<Index>(transfer.buffer_bytes));
       transfer.buffer_bytes += packed_bytes(region, part);
     });
   }
@@ -239,9 +328,16 @@ Transfer compile_transfer(std::span<const TransferPart> parts, Delivery delivery
   } else {
     copies.pack.insert(copies.pack.end(), copies.local.begin(), copies.local.end());
   }
+  for (const auto& step : copies.first_steps) transfer.first_steps.push_back(device.make_copy_table(step, queue));
   transfer.pack = device.make_copy_table(copies.pack, queue);
   for (const auto& wave : copies.waves) transfer.unpack.push_back(device.make_copy_table(wave, queue));
+  if (!copies.pack_blocks.empty()) transfer.pack_blocks = device.make_copy_table(copies.pack_blocks, queue);
+  if (!copies.unpack_blocks.empty()) transfer.unpack_blocks = device.make_copy_table(copies.unpack_blocks, queue);
   return transfer;
+}
+
+Transfer compile_transfer(std::span<const TransferPart> parts, Delivery delivery, Device& device, DeviceQueue& queue) {
+  return compile_transfer(parts, delivery, {[](int /*peer*/) { return no_link; }, false}, device, queue);
 }
 
 }  // namespace parterre::detail

@@ -135,9 +135,10 @@ TransportChoice choose_transport(Communicator& communicator, Backend backend, Tr
     }
     return static_cast<std::uint64_t>(requested);
   });
-  if (requested == Transport::staged) return {requested, reason};
+  if (requested == Transport::staged) return {requested, reason, true};
   if (backend == Backend::host) {
-    return {Transport::direct, requested == Transport::direct ? reason : "any MPI can read the host back end's memory"};
+    if (requested == Transport::direct) return {requested, reason, true};
+    return {Transport::direct, "any MPI can read the host back end's memory"};
   }
   if (backend == Backend::opencl) {
     if (requested != Transport::direct) return {Transport::staged, "no MPI can read an OpenCL buffer"};
@@ -150,7 +151,7 @@ TransportChoice choose_transport(Communicator& communicator, Backend backend, Tr
   const bool refused = claimed && awareness == Awareness::ask && ucx_refuses(backend);
   const int unaware_rank = first_rank_where(communicator, !claimed || refused);
   if (unaware_rank == communicator.size()) {
-    if (requested == Transport::direct) return {requested, reason};
+    if (requested == Transport::direct) return {requested, reason, true};
     return {Transport::direct, awareness == Awareness::ask ? "MPI confirms that it is GPU-aware"
                                                            : "PARTERRE_GPU_AWARE_MPI says that MPI is GPU-aware"};
   }

@@ -12,6 +12,8 @@ namespace parterre::detail {
 struct TransportChoice {
   Transport transport = Transport::staged;
   std::string reason{};
+  /// By the program or the environment.
+  bool is_named = false;
 };
 
 /// Collective. Resolves Transport::automatic. Throws if direct is requested and some rank's MPI cannot do it.

@@ -15,6 +15,19 @@ void Device::check_supports(Number type, std::string_view user) const {
        " has none (no cl_khr_fp64); use float, another device, or the host back end");
 }
 
+void Device::count_use(Index bytes) {
+  use_.bytes += bytes;
+  use_.peak_bytes = std::max(use_.peak_bytes, use_.bytes);
+}
+
+ExportedMemory Device::export_memory(MemoryHandle /*memory*/) {
+  fail(Error::Kind::unsupported, "the ", to_string(info_.backend), " back end cannot share memory between processes");
+}
+
+ExternalMemory Device::import_memory(const ExportedMemory& /*exported*/, const std::string& /*pci_bus_id*/) {
+  fail(Error::Kind::unsupported, "the ", to_string(info_.backend), " back end cannot share memory between processes");
+}
+
 Module& Device::build(Framework framework, const std::string& command, const Source& source) {
   auto& module = module_slot(framework, command, source);
   if (!module) module = cache_->obtain(*compiler_for(framework, command), source).module;
@@ -46,8 +59,7 @@ Buffer::Buffer(Device& device, std::size_t bytes, MemoryKind kind) : bytes_(byte
                                   : "");
   }
   device_ = device.shared_from_this();
-  device.use_.bytes += bytes;
-  device.use_.peak_bytes = std::max(device.use_.peak_bytes, device.use_.bytes);
+  device.count_use(static_cast<Index>(bytes));
 }
 
 Buffer::Buffer(Device& device, ExternalMemory external, std::size_t bytes)
@@ -60,7 +72,7 @@ Buffer::~Buffer() {
   if (external_ && external_->end) external_->end();
   if (external_ || handle_ == nullptr) return;
   device_->release(handle_, kind_);
-  device_->use_.bytes -= bytes_;
+  device_->count_use(-static_cast<Index>(bytes_));
 }
 
 void Buffer::reserve(Device& device, std::size_t bytes, MemoryKind kind) {

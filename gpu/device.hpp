@@ -1,6 +1,7 @@
 // The interface that every back end implements. Failures throw Error.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -51,7 +52,11 @@ struct DeviceList {
 /// Every allocation starts on a multiple of this.
 inline constexpr std::size_t allocation_alignment = 256;
 
-enum class MemoryKind : std::uint8_t { device, pinned };
+/// `exportable` is device memory that other processes can open. Only CUDA and HIP have it.
+enum class MemoryKind : std::uint8_t { device, pinned, exportable };
+
+/// What another process of the host needs to open an allocation.
+using ExportedMemory = std::array<std::uint64_t, 8>;
 
 /// An allocation. For device memory it need not be an address, so it travels with an offset. A kernel takes it as it
 /// would a pointer.
@@ -183,6 +188,8 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Whether a handle of device memory is an address.
   [[nodiscard]] bool has_addresses() const { return info_.backend != Backend::opencl; }
   [[nodiscard]] MemoryUse memory_use() const { return use_; }
+  /// Adds to memory_use(), or takes from it.
+  void count_use(Index bytes);
   [[nodiscard]] CompileCache& cache() const { return *cache_; }
   /// Null unless a runtime has attached one. It is emptied before an allocation fails.
   [[nodiscard]] std::shared_ptr<WorkPool> work_pool() const { return work_pool_.lock(); }
@@ -210,6 +217,10 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, DeviceQueue& queue) = 0;
   /// `memory` is an address, or on a back end without any, a handle. Throws if the device cannot reach `bytes` of it.
   virtual ExternalMemory wrap_memory(void* memory, std::size_t bytes) = 0;
+  /// For memory of the kind `exportable`. Free it only after every other process has closed it.
+  virtual ExportedMemory export_memory(MemoryHandle memory);
+  /// Opens what another process has exported from the GPU at `pci_bus_id`. Closing it waits for queued work.
+  virtual ExternalMemory import_memory(const ExportedMemory& exported, const std::string& pci_bus_id);
 
   /// Builds the copy kernels now, where that is otherwise left to their first use.
   virtual void prepare() {}

@@ -46,6 +46,9 @@ Image image_below(BoundaryKind kind, Index extent, Index distance) {
   return {rising ? skipped + along : length - 1 - along, rising ? 1 : -1, length - along, rising && is_odd(kind)};
 }
 
+/// Whether the cells beyond an end show cells of the array.
+bool has_images(BoundaryKind kind) { return kind != BoundaryKind::none && kind != BoundaryKind::fixed; }
+
 /// The halo along one axis.
 class AxisHalo {
  public:
@@ -107,7 +110,7 @@ class AxisHalo {
   }
 
   void add_images(Segments& segments, Index part, bool high_side) const {
-    if (kind(high_side) == BoundaryKind::none || kind(high_side) == BoundaryKind::fixed) return;
+    if (!has_images(kind(high_side))) return;
     const Range bounds = axis_->bounds();
     const Index width = beyond(part, high_side).count();
     // The high side is the low one, seen from the other end.
@@ -237,6 +240,25 @@ std::uint64_t fingerprint(const Halo& halo) {
 
 TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int node) {
   return plan_shadows(distribution, halo, node, false);
+}
+
+TransferPlan plan_halo_in_steps(const Distribution& distribution, const Halo& halo, int node) {
+  const int dimensions = distribution.dimensions();
+  Halo rest = halo;
+  if (rest.carried.empty()) rest.carried = SideWidths::filled(dimensions, 0);
+  std::vector<std::vector<Region>> steps;
+  for (int d = dimensions - 1; d >= 0 && halo.corners; --d) {
+    if (distribution.axis(d).parts() > 1 || halo.width[d] == 0 || is_full(halo.width[d])) continue;
+    Halo step = rest;
+    step.width = SideWidths::filled(dimensions, 0);
+    step.width[d] = std::exchange(rest.width[d], 0);
+    steps.push_back(plan_halo(distribution, step, node).local);
+    rest.carried[d] = {has_images(halo.boundary[d].low) ? halo.width[d].low : 0,
+                       has_images(halo.boundary[d].high) ? halo.width[d].high : 0};
+  }
+  TransferPlan plan = plan_halo(distribution, rest, node);
+  plan.first_steps = std::move(steps);
+  return plan;
 }
 
 TransferPlan plan_halo_adjoint(const Distribution& distribution, const Halo& halo, int node) {

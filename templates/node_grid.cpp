@@ -1,6 +1,7 @@
 #include "templates/node_grid.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <parterre/message.hpp>
 #include <utility>
@@ -52,8 +53,9 @@ std::optional<Index> busy_parts(const FormatSpec& format, Index extent, Index pa
 /// Tries every factorisation of the rank count, larger factors first, and keeps the first of the best.
 class GridSearch {
  public:
-  GridSearch(const Dims<Index>& extents, std::vector<Format> formats, int ranks, int last_weight)
+  GridSearch(const Dims<Index>& extents, std::vector<Format> formats, int ranks, int last_weight, int ranks_per_host)
       : last_weight_(last_weight),
+        ranks_per_host_(ranks_per_host),
         extents_(extents),
         formats_(std::move(formats)),
         divisors_(divisors_descending(ranks)),
@@ -80,11 +82,29 @@ class GridSearch {
       const auto busy = busy_parts(spec_of(formats_[d]), extents_[d], parts);
       if (!busy) continue;
       parts_[d] = parts;
-      extend(d + 1, ranks_left / parts, busy_ranks * *busy, cut_area + static_cast<long double>(*busy - 1) * face);
+      const long double weight = 1 + (remote_face_weight - 1) * remote_share(ranks_left / parts, parts);
+      extend(d + 1, ranks_left / parts, busy_ranks * *busy,
+             cut_area + static_cast<long double>(*busy - 1) * face * weight);
     }
   }
 
+  /// The share of the neighbours along a dimension that are on different hosts. They are `stride` ranks apart.
+  [[nodiscard]] long double remote_share(Index stride, Index parts) const {
+    if (ranks_per_host_ == 0 || parts == 1) return 0;
+    if (stride >= ranks_per_host_) return 1;
+    // The grid's lines and the hosts start together again after this many ranks.
+    const Index period = std::lcm(stride * parts, ranks_per_host_);
+    Index remote = 0;
+    for (Index first = ranks_per_host_; first < period; first += ranks_per_host_) {
+      const Index within = first % (stride * parts);
+      remote += std::min({within, stride, stride * parts - within, stride * (parts - 1)});
+    }
+    const Index lines = period / parts;
+    return static_cast<long double>(remote) / static_cast<long double>(lines * (parts - 1));
+  }
+
   int last_weight_;
+  Index ranks_per_host_;
   Dims<Index> extents_;
   std::vector<Format> formats_;
   std::vector<Index> divisors_;
@@ -123,11 +143,12 @@ Dims<Index> resolve_node_grid(std::span<const Index> extents, int ranks) {
   return grid;
 }
 
-Dims<Index> choose_node_grid(const Dims<Index>& extents, std::span<const Format> formats, int ranks, int last_weight) {
+Dims<Index> choose_node_grid(const Dims<Index>& extents, std::span<const Format> formats, int ranks, int last_weight,
+                             int ranks_per_host) {
   check_extents(extents);
   const std::vector<Format> each = formats_per_dimension(formats, extents.size(), extents.size());
   const bool is_large = product(extents) / ranks >= least_weighted_share;
-  const auto parts = GridSearch(extents, each, ranks, is_large ? last_weight : 1).best();
+  const auto parts = GridSearch(extents, each, ranks, is_large ? last_weight : 1, ranks_per_host).best();
   if (!parts) {
     misuse("no grid of ", counted(ranks, "rank"), " suits the formats of the ", join(extents, "x"),
            " template; gblock needs one size per node, and block(w) enough nodes to cover the extent");

@@ -14,11 +14,14 @@ Dims<Index> resolve_node_grid(std::span<const Index> extents, int ranks);
 /// cut shortens every row. That matters only if a rank's share outgrows the caches.
 inline constexpr int strided_face_weight = 4;
 inline constexpr Index least_weighted_share = Index{1} << 16;
+/// The factor on a face between two hosts.
+inline constexpr int remote_face_weight = 4;
 
 /// The grid with the fewest empty ranks, then the least weighted cut area; ties split earlier dimensions. It has one
-/// extent for each format that is not whole(). Throws on bad extents or formats.
+/// extent for each format that is not whole(). Throws on bad extents or formats. Each host has `ranks_per_host`
+/// consecutive ranks; 0 if that is not so.
 Dims<Index> choose_node_grid(const Dims<Index>& extents, std::span<const Format> formats, int ranks,
-                             int last_weight = strided_face_weight);
+                             int last_weight = strided_face_weight, int ranks_per_host = 0);
 
 /// Row-major numbering of a grid.
 Dims<Index> coordinates_of(const Dims<Index>& grid, int rank);

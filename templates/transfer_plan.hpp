@@ -28,6 +28,8 @@ struct TransferPlan {
   /// Regions that the rank both owns and wants.
   std::vector<Region> local;
   Pairing pairing;
+  /// Copies within the rank that come before all others, one list after another.
+  std::vector<std::vector<Region>> first_steps{};
 };
 
 /// Moves the regions that `rank` would send to itself to `local`.

@@ -76,27 +76,48 @@ class HaloComparison {
   bool is_right_ = true;
 };
 
-void measure_with(Bench& bench, const pt::Runtime& runtime) {
-  std::array<int, 3> parts{};
-  MPI_Dims_create(runtime.size(), 3, parts.data());
-  const std::string transport = bench.machine.on_gpu ? ", " + std::string(to_string(runtime.transport())) : "";
+void measure_cut(Bench& bench, const pt::Runtime& runtime, const std::array<int, 3>& parts, const std::string& suffix) {
   for (int side = 16; side <= bench.pick(32, 512, 512); side *= 2) {
     for (const int width : {1, 4}) {
       for (const int arrays : {1, 5}) {
         const std::string name = "halo " + std::to_string(side) + "^3, width " + std::to_string(width) +
-                                 (arrays == 1 ? ", 1 array" : ", 5 arrays") + transport;
+                                 (arrays == 1 ? ", 1 array" : ", 5 arrays") + suffix;
         bench.add(name, [&] { return HaloComparison(bench, runtime, {parts, side, width, arrays}).run(); });
       }
     }
   }
 }
 
+/// On the most even node grid, and on the CPU also with its extents turned, so that each axis is cut the most.
+void measure_with(Bench& bench, const pt::Runtime& runtime, const std::string& suffix) {
+  std::array<int, 3> even{};
+  MPI_Dims_create(runtime.size(), 3, even.data());
+  measure_cut(bench, runtime, even, suffix);
+  if (bench.machine.on_gpu || even[0] == even[2]) return;
+  measure_cut(bench, runtime, {even[2], even[0], even[1]}, ", axis 1" + suffix);
+  measure_cut(bench, runtime, {even[1], even[2], even[0]}, ", axis 2" + suffix);
+}
+
+bool has_links(const pt::Runtime& runtime) {
+  const auto is_link = [](const pt::PeerChannel& each) { return each.channel != pt::Channel::mpi; };
+  return pt::all_reduce(runtime, std::ranges::any_of(runtime.placement().channels, is_link) ? 1 : 0, pt::Max<int>{}) ==
+         1;
+}
+
 }  // namespace
 
 void measure_halos(Bench& bench) {
-  measure_with(bench, bench.runtime);
-  if (!bench.machine.on_gpu || bench.machine.stages) return;
-  measure_with(bench, pt::Runtime(MPI_COMM_WORLD, {.backend = pt::Backend::cuda, .transport = pt::Transport::staged}));
+  if (!bench.machine.on_gpu) {
+    measure_with(bench, bench.runtime, "");
+    return;
+  }
+  if (has_links(bench.runtime)) measure_with(bench, bench.runtime, ", ipc");
+  for (const pt::Transport transport : {pt::Transport::direct, pt::Transport::staged}) {
+    if (transport == pt::Transport::direct && bench.machine.stages) continue;
+    const pt::Runtime runtime(MPI_COMM_WORLD,
+                              {.backend = pt::Backend::cuda, .transport = transport, .channel = pt::Channel::mpi});
+    measure_with(bench, runtime, ", " + std::string(to_string(transport)));
+  }
 }
 
 }  // namespace bench

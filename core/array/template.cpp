@@ -85,8 +85,9 @@ LoopDomain simplified(LoopDomain domain) {
 
 std::shared_ptr<TemplateState> make_template(const Runtime& runtime, const Dims<Index>& extents,
                                              std::span<const Format> formats, const TemplateOptions& options) {
-  return distribute(state_of(Nodes(runtime)), extents, formats, options,
-                    [&] { return choose_node_grid(extents, formats, runtime.size()); });
+  return distribute(state_of(Nodes(runtime)), extents, formats, options, [&] {
+    return choose_node_grid(extents, formats, runtime.size(), strided_face_weight, context_of(runtime)->ranks_per_host);
+  });
 }
 
 std::shared_ptr<TemplateState> make_template(const Nodes& nodes, const Dims<Index>& extents,

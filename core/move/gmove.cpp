@@ -24,10 +24,11 @@ TransferPlan plan_between(const Group& group, const ErasedSection& to, const Era
   return plan_move(side(to), side(from), pairing, group.members(), to.array->context().communicator.rank());
 }
 
-std::shared_ptr<const Transfer> compile_move(TransferPlan plan, const ArrayState& to, const ArrayState& from,
-                                             Delivery delivery) {
-  const TransferPart part{std::move(plan), {&from.layout, 0}, {&to.layout, 1}};
-  return std::make_shared<Transfer>(compile_transfer({&part, 1}, delivery, *to.context().device, *to.context().queue));
+std::shared_ptr<const Transfer> compile_move(const Group& group, TransferPlan plan, const ArrayState& to,
+                                             const ArrayState& from, Delivery delivery) {
+  const TransferPart part{
+      std::move(plan), {&from.layout, 0, !from.strides_fingerprint}, {&to.layout, 1, !to.strides_fingerprint}};
+  return to.context().exchanger->compile({&part, 1}, delivery, group.members());
 }
 
 /// The same on all ranks.
@@ -61,15 +62,17 @@ Rounds compile_rounds(const Group& group, const ErasedSection& to, const ErasedS
   const Delivery delivery = may_share_cells(*to.array, *from.array) ? Delivery::deferred : Delivery::in_order;
   Rounds rounds;
   for (int round = 0; round < count; ++round)
-    rounds.push_back(compile_move(slice_of(plan, round, count), *to.array, *from.array, delivery));
+    rounds.push_back(compile_move(group, slice_of(plan, round, count), *to.array, *from.array, delivery));
   return rounds;
 }
 
 Exchange start_round(Group& group, std::shared_ptr<const Transfer> transfer, const ArrayState& to,
-                     const ArrayState& from, std::function<void(PendingExchange&)> deliver = {}) {
+                     const ArrayState& from, Completion completion,
+                     std::function<void(PendingExchange&)> deliver = {}) {
   return {to.owner->nodes.context, or_abort([&] {
-            auto pending = to.context().exchanger->start(group.communicator(), std::move(transfer), 2,
-                                                         [&](std::size_t k) { return (k == 0 ? from : to).storage; });
+            auto pending = to.context().exchanger->start(
+                group.communicator(), std::move(transfer), 2,
+                [&](std::size_t k) { return (k == 0 ? from : to).storage; }, completion);
             pending->deliver = std::move(deliver);
             return pending;
           })};
@@ -125,7 +128,7 @@ Exchange start_cached(const ErasedSection& to, const ErasedSection& from, const 
   Exchange exchange;
   for (const auto& transfer : *rounds) {
     exchange.wait();
-    exchange = start_round(group, transfer, *to.array, *from.array);
+    exchange = start_round(group, transfer, *to.array, *from.array, blocks ? Completion::at_once : Completion::later);
   }
   return exchange;
 }
@@ -176,7 +179,7 @@ Exchange start_any(const MoveOperand& to, const MoveOperand& from, const MoveOpt
   source.array->group().agree("arguments to gmove", [&] {
     return mix(fingerprint(source), host_shape(values->size, source, true, options, "gmove"));
   });
-  if (!waits) return start_gather(source, *values);
+  if (!waits) return start_gather(source, *values, Completion::later);
   gather_section(source, values->data, values->size);
   return {};
 }
@@ -192,19 +195,19 @@ Group& group_of_both(const ErasedSection& one, const ErasedSection& other, std::
 }
 
 Exchange start_move(Group& group, const ErasedSection& to, const ErasedSection& from, const Pairing& pairing,
-                    Delivery delivery, std::function<void(PendingExchange&)> deliver) {
+                    Delivery delivery, std::function<void(PendingExchange&)> deliver, Completion completion) {
   return or_abort([&] {
     const std::uint64_t key = fingerprint_of(work_move_key(to, from, false, 1), pairing, static_cast<int>(delivery));
     const Rounds& rounds = group.work_moves.find_or_insert(key, [&] {
       TransferPlan plan = plan_between(group, to, from, pairing);
       if (plan.sends.empty() && plan.receives.empty() && plan.local.empty()) return Rounds();
-      return Rounds{compile_move(std::move(plan), *to.array, *from.array, delivery)};
+      return Rounds{compile_move(group, std::move(plan), *to.array, *from.array, delivery)};
     });
     if (rounds.empty()) {
       group.communicator().begin_exchange();
       return Exchange();
     }
-    return start_round(group, rounds.front(), *to.array, *from.array, std::move(deliver));
+    return start_round(group, rounds.front(), *to.array, *from.array, completion, std::move(deliver));
   });
 }
 
@@ -215,7 +218,7 @@ void move_once(Group& group, const ErasedSection& to, const ErasedSection& from,
       return compile_rounds(group, to, from, pair_dimensions(to, from, "a move", reverses), count);
     });
   });
-  for (const auto& transfer : rounds) start_round(group, transfer, *to.array, *from.array).wait();
+  for (const auto& transfer : rounds) start_round(group, transfer, *to.array, *from.array, Completion::at_once).wait();
 }
 
 void gmove(const MoveOperand& to, const MoveOperand& from, const MoveOptions& options) {

@@ -14,10 +14,11 @@ Group& group_of_both(const ErasedSection& one, const ErasedSection& other, std::
 // These are collective over `group`, which has the nodes of both sides, and their arguments are known to be right. They
 // keep their plans in the group's work_moves, and a failure ends the job.
 Exchange start_move(Group& group, const ErasedSection& to, const ErasedSection& from, const Pairing& pairing,
-                    Delivery delivery, std::function<void(PendingExchange&)> deliver);
+                    Delivery delivery, std::function<void(PendingExchange&)> deliver,
+                    Completion completion = Completion::within_call);
 void move_once(Group& group, const ErasedSection& to, const ErasedSection& from, bool reverses = false);
 
 /// Starts to give every member of the array's nodes the section, in `values`.
-Exchange start_gather(const ErasedSection& section, const HostSpan& values);
+Exchange start_gather(const ErasedSection& section, const HostSpan& values, Completion completion);
 
 }  // namespace parterre::detail

@@ -107,20 +107,22 @@ CompiledHalo compile_halo(ArrayStates arrays, std::span<const Halo* const> halos
   Context& context = arrays.front()->context();
   const int node = arrays.front()->group().node();
   const bool adds = delivery == Delivery::added;
+  // On a device, each step would be a launch.
+  const auto plan = context.device->is_host() ? &plan_halo_in_steps : &plan_halo;
   CompiledHalo compiled{nullptr, std::vector<std::vector<FixedCells>>(arrays.size()), std::vector<Halo>(arrays.size())};
   std::vector<TransferPart> parts;
   for (int k = 0; k < std::ssize(arrays); ++k) {
     if (halos[k] == nullptr) continue;
     const Distribution& distribution = arrays[k]->distribution();
-    const Operand operand{&arrays[k]->layout, k};
-    parts.push_back({(adds ? plan_halo_adjoint : plan_halo)(distribution, *halos[k], node), operand, operand,
+    const Operand operand{&arrays[k]->layout, k, !arrays[k]->strides_fingerprint};
+    parts.push_back({(adds ? plan_halo_adjoint : plan)(distribution, *halos[k], node), operand, operand,
                      arrays[k]->element.number.value_or(Number::u8)});
     add_moved_cells(compiled.moved, parts.back().plan);
     compiled.halos[k] = *halos[k];
     if (!adds) compiled.fixed[k] = plan_fixed_cells(distribution, *halos[k], node);
   }
   try {
-    compiled.transfer = std::make_shared<Transfer>(compile_transfer(parts, delivery, *context.device, *context.queue));
+    compiled.transfer = context.exchanger->compile(parts, delivery, arrays.front()->group().members());
     context.exchanger->reserve(*compiled.transfer);
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::out_of_memory) throw;

@@ -61,7 +61,7 @@ void assign_section(const ErasedSection& section, const void* values, std::size_
   });
 }
 
-Exchange start_gather(const ErasedSection& section, const HostSpan& values) {
+Exchange start_gather(const ErasedSection& section, const HostSpan& values, Completion completion) {
   if (values.size == 0) return {};
   const ArrayState& array = *section.array;
   return or_abort([&] {
@@ -79,7 +79,8 @@ Exchange start_gather(const ErasedSection& section, const HostSpan& values) {
                at += storage->size()) {
             std::memcpy(bytes + at, bytes, storage->size());
           }
-        });
+        },
+        completion);
   });
 }
 
@@ -90,7 +91,7 @@ void gather_section(const ErasedSection& section, void* values, std::size_t coun
   or_abort([&] { section.array->context().queue->finish(); });
   for_each_chunk(section.box, cells_per_chunk(*section.array), [&](const Box& chunk) {
     const Index size = cell_count(section.box) == 1 ? static_cast<Index>(count) : cell_count(chunk);
-    start_gather({section.array, chunk}, {next, element_bytes, size}).wait();
+    start_gather({section.array, chunk}, {next, element_bytes, size}, Completion::at_once).wait();
     next += size * element_bytes;
   });
 }

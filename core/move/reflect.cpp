@@ -47,7 +47,7 @@ std::string describe_halo_call(ArrayStates arrays, const ReflectOptions& options
 
 }  // namespace
 
-Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction) {
+Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction, bool blocks) {
   if (arrays.empty()) return {};
   const ArrayStates parts = unstacked(arrays);
   TemplateState& owner = *parts.front()->owner;
@@ -56,6 +56,8 @@ Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirec
   owner.group().announce([&] { return describe_halo_call(arrays, options, direction); });
   const CompiledHalo& halo = owner.halos.find(parts, options, direction);
   if (!owner.group().has_this_rank()) return {};
+  // The checker takes cells that change before the wait for the program's writes.
+  const Completion completion = blocks && !context.checker ? Completion::at_once : Completion::later;
   const auto start = [&]() -> Exchange {
     const ProfileScope scope(context, call_of(direction),
                              [&] { return options.name.empty() ? names_of(arrays) : options.name; });
@@ -65,8 +67,9 @@ Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirec
                 fill_fixed_cells(*array, options.boundary, halo.fixed[first]);
                 first += std::max<std::size_t>(array->components.size(), 1);
               }
-              return context.exchanger->start(owner.group().communicator(), halo.transfer, parts.size(),
-                                              [&](std::size_t k) { return parts[k]->storage; });
+              return context.exchanger->start(
+                  owner.group().communicator(), halo.transfer, parts.size(),
+                  [&](std::size_t k) { return parts[k]->storage; }, completion);
             })};
   };
   return context.checker ? context.checker->start_halo(parts, halo.halos, direction, start) : start();

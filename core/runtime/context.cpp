@@ -4,6 +4,7 @@
 #include <parterre/message.hpp>
 
 #include "comm/agreement.hpp"
+#include "comm/channels/choice.hpp"
 #include "comm/transport.hpp"
 #include "core/runtime/placement.hpp"
 #include "gpu/kernel_device.hpp"
@@ -19,6 +20,16 @@ std::size_t work_pool_limit(Communicator& communicator, const DeviceInfo& device
   const std::string gpu = device.pci_bus_id.empty() ? concat(device.number) : device.pci_bus_id;
   const auto sharing = static_cast<std::size_t>(std::ranges::count(communicator.all_gather_on_host(gpu), gpu));
   return device.is_gpu ? device.memory_bytes / 4 / sharing : on_cpu;
+}
+
+/// Collective. 0 unless every host has the same number of consecutive ranks.
+int consecutive_ranks_per_host(Communicator& communicator, const std::vector<int>& host_ranks) {
+  auto count = static_cast<int>(host_ranks.size());
+  if (host_ranks.back() - host_ranks.front() + 1 != count) count = 0;
+  communicator.all_reduce(bytes_of(count), [](void* earlier, const void* later) {
+    if (*static_cast<int*>(earlier) != *static_cast<const int*>(later)) *static_cast<int*>(earlier) = 0;
+  });
+  return count;
 }
 
 }  // namespace
@@ -42,6 +53,7 @@ Context::Context(MPI_Comm parent, const RuntimeOptions& options) : communicator(
   placement.transport = transport.transport;
   placement.transport_reason = transport.reason;
   host_ranks = std::move(placed.host_ranks);
+  ranks_per_host = consecutive_ranks_per_host(communicator, host_ranks);
   const std::size_t pool_limit = work_pool_limit(communicator, placed.device);
   agree(communicator, "devices", [&] {
     const AcceleratorOptions& chosen = options.accelerator;
@@ -52,12 +64,14 @@ Context::Context(MPI_Comm parent, const RuntimeOptions& options) : communicator(
     device = accelerator->device.get();
     queue = accelerator->queue->queue.get();
     work_pool = WorkPool::attach(*device, *queue, pool_limit);
-    exchanger = std::make_unique<Exchanger>(*device, *queue, placement.transport);
     dense_exchanger = std::make_unique<DenseExchanger>(*device, *queue, placement.transport);
     return 0;
   });
   if (placement.backend == Backend::opencl) everyone->build(Framework::opencl, "", opencl_copy_source());
+  HostLinks host{host_ranks, placed.is_crowded};
+  placement.channels = choose_channels(communicator, *device, *queue, options.channel, transport, host);
   agree(communicator, "devices", [&] {
+    exchanger = std::make_unique<Exchanger>(communicator, *device, *queue, placement.transport, std::move(host));
     device->prepare();
     return 0;
   });

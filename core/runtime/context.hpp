@@ -39,6 +39,8 @@ struct Context {
   Placement placement;
   /// The ranks that share this rank's host memory, itself included.
   std::vector<int> host_ranks;
+  /// If every host has that many consecutive ranks; else 0.
+  int ranks_per_host = 0;
   std::unique_ptr<AcceleratorState> accelerator;
   // The accelerator's.
   Device* device = nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <parterre/choices.hpp>
+#include <set>
 
 #include "comm/agreement.hpp"
 #include "comm/job.hpp"
@@ -16,9 +17,14 @@
 namespace parterre {
 
 template <class Visit>
+void for_each_field(PeerChannel& each, Visit& visit) {
+  visit(each.peers, each.channel, each.reason);
+}
+
+template <class Visit>
 void for_each_field(Placement& p, Visit& visit) {
   visit(p.rank, p.host, p.cpus, p.backend, p.backend_reason, p.device_name, p.device_number, p.pci_bus_id,
-        p.device_memory_bytes, p.host_threads, p.device_reason, p.transport, p.transport_reason);
+        p.device_memory_bytes, p.host_threads, p.device_reason, p.transport, p.transport_reason, p.channels);
 }
 
 namespace detail {
@@ -122,12 +128,15 @@ DevicePlacement place_rank(Communicator& communicator, Backend requested, std::o
 
   DevicePlacement placed;
   auto sites = from_texts<RankSite>(communicator.all_gather_on_host(to_text(site)));
+  std::set<int> cpus;
   for (RankSite& each : sites) {
+    cpus.insert(each.cpus.begin(), each.cpus.end());
     if (each.local_rank == unknown_local_rank) each.local_rank = static_cast<int>(placed.host_ranks.size());
     placed.host_ranks.push_back(each.rank);
   }
   const std::size_t me = std::ranges::find(placed.host_ranks, site.rank) - placed.host_ranks.begin();
   placed.local_rank = sites[me].local_rank;
+  placed.is_crowded = sites.size() > cpus.size();
 
   std::string warning;
   agree(communicator, "devices", [&] {

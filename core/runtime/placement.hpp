@@ -15,6 +15,8 @@ struct DevicePlacement {
   /// Without the transport.
   Placement placement;
   std::vector<int> host_ranks;
+  /// Those ranks outnumber their CPUs.
+  bool is_crowded = false;
 };
 
 /// Selects the rank's GPU if that is certain already, for MPI libraries that bind to one as they start. Errors are left

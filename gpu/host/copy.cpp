@@ -1,5 +1,7 @@
 #include "gpu/host/copy.hpp"
 
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "gpu/host/threads.hpp"
@@ -70,7 +72,75 @@ auto copier_for(const RegionCopy& region) {
   }
 }
 
+/// A row of items of one copy.
+struct ItemRow {
+  const std::byte* from;
+  std::byte* to;
+  Index from_step;
+  Index to_step;
+};
+
+// Items that lie a row apart each miss the cache, and the processor does not fetch ahead across pages.
+constexpr Index items_fetched_ahead = 12;
+constexpr Index longest_paired_item = 128;
+
+template <std::size_t FixedBytes>
+void copy_rows_together(ItemRow one, ItemRow other, Index count, Index bytes) {
+  for (Index k = 0; k < count; ++k) {
+    for (const ItemRow& row : {one, other}) {
+      const Index ahead = std::min(k + items_fetched_ahead, count - 1);
+      __builtin_prefetch(row.from + ahead * row.from_step);
+      __builtin_prefetch(row.to + ahead * row.to_step, 1);
+      MoveItem<FixedBytes>::apply(row.to + k * row.to_step, row.from + k * row.from_step, bytes, Arithmetic::source);
+    }
+  }
+}
+
+auto row_copier_for(Index item_bytes) {
+  switch (item_bytes) {
+    case 4: return &copy_rows_together<4>;
+    case 8: return &copy_rows_together<8>;
+    case 16: return &copy_rows_together<16>;
+    case 32: return &copy_rows_together<32>;
+    case 64: return &copy_rows_together<64>;
+    default: return &copy_rows_together<0>;
+  }
+}
+
+/// Whether the items of both lie in the same rows of one buffer.
+bool share_rows(const StridedBytes& one, const StridedBytes& other, Index item_bytes) {
+  const Index row = std::abs(one.strides.back());
+  return one.buffer == other.buffer && one.strides == other.strides && row > item_bytes &&
+         std::abs(one.offset - other.offset) < row;
+}
+
 }  // namespace
+
+bool are_copied_together(const RegionCopy& one, const RegionCopy& other) {
+  return one.update == Arithmetic::source && other.update == Arithmetic::source && one.counts == other.counts &&
+         !one.counts.empty() && one.counts.size() <= 2 && one.item_bytes == other.item_bytes &&
+         one.item_bytes <= longest_paired_item &&
+         (share_rows(one.from, other.from, one.item_bytes) || share_rows(one.to, other.to, one.item_bytes));
+}
+
+void copy_together_on_host(const RegionCopy& one, const RegionCopy& other, std::span<void* const> buffers,
+                           int threads) {
+  const auto copier = row_copier_for(one.item_bytes);
+  const auto row_of = [&](const RegionCopy& copy, Index k) {
+    return ItemRow{
+        static_cast<const std::byte*>(buffers[copy.from.buffer]) + copy.from.offset + k * copy.from.strides[0],
+        static_cast<std::byte*>(buffers[copy.to.buffer]) + copy.to.offset + k * copy.to.strides[0],
+        copy.from.strides.back(), copy.to.strides.back()};
+  };
+  const bool is_one_row = one.counts.size() == 1;
+  const Index slice_bytes = 2 * one.item_bytes * (is_one_row ? 1 : one.counts[1]);
+  share_out(one.counts[0], ceil_div(min_bytes_per_thread, slice_bytes), threads,
+            [&](int /*share*/, Index first, Index last) {
+              if (is_one_row) copier(row_of(one, first), row_of(other, first), last - first, one.item_bytes);
+              for (Index k = first; k < last && !is_one_row; ++k)
+                copier(row_of(one, k), row_of(other, k), one.counts[1], one.item_bytes);
+            });
+}
 
 void copy_on_host(const RegionCopy& region, const std::byte* from, std::byte* to, int threads) {
   if (region.counts.empty() && region.update != Arithmetic::source) {

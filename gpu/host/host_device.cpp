@@ -26,8 +26,25 @@ constexpr Index written_run_bytes = 64;
 
 struct HostCopyTable final : CopyTable {
   std::vector<RegionCopy> regions;
+  std::vector<std::array<RegionCopy, 2>> pairs;
 
-  [[nodiscard]] std::size_t bytes() const override { return regions.capacity() * sizeof(RegionCopy); }
+  void add(const RegionCopy& copy) {
+    // The faces of one array are planned one soon after the other.
+    constexpr std::size_t most_compared = 64;
+    const auto recent = std::span(regions).last(std::min(regions.size(), most_compared));
+    const auto partner =
+        std::ranges::find_if(recent, [&](const RegionCopy& each) { return are_copied_together(each, copy); });
+    if (partner == recent.end()) {
+      regions.push_back(copy);
+      return;
+    }
+    pairs.push_back({*partner, copy});
+    regions.erase(regions.end() - (recent.end() - partner));
+  }
+
+  [[nodiscard]] std::size_t bytes() const override {
+    return (regions.capacity() + 2 * pairs.capacity()) * sizeof(RegionCopy);
+  }
 };
 
 /// The host does its work at once.
@@ -71,7 +88,9 @@ class HostQueue final : public DeviceQueue {
   }
 
   void copy(const CopyTable& table, std::span<const MemoryHandle> buffers) override {
-    for (const RegionCopy& region : static_cast<const HostCopyTable&>(table).regions) {
+    const auto& own = static_cast<const HostCopyTable&>(table);
+    for (const auto& [one, other] : own.pairs) copy_together_on_host(one, other, buffers, threads_);
+    for (const RegionCopy& region : own.regions) {
       copy_on_host(region, address_of(DeviceBytes{buffers[region.from.buffer]}),
                    address_of(DeviceBytes{buffers[region.to.buffer]}), threads_);
     }
@@ -127,7 +146,7 @@ class HostDevice final : public Device {
   std::unique_ptr<CopyTable> make_copy_table(std::span<const RegionCopy> regions, DeviceQueue& /*queue*/) override {
     auto table = std::make_unique<HostCopyTable>();
     for (const RegionCopy& region : regions) {
-      for (const RegionCopy& part : tiled(region, read_run_bytes, written_run_bytes)) table->regions.push_back(part);
+      for (const RegionCopy& part : tiled(region, read_run_bytes, written_run_bytes)) table->add(part);
     }
     return table;
   }

@@ -32,7 +32,8 @@ using ArrayStates = std::span<const ArrayState* const>;
 
 enum class HaloDirection : std::uint8_t { to_shadows, to_owners };
 
-Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction);
+/// If it `blocks`, the caller waits for the result at once.
+Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction, bool blocks = false);
 
 template <class T, int N>
 std::array<const ArrayState*, 1> states_of(Array<T, N>& array) {
@@ -74,7 +75,8 @@ Exchange reflect_async(Arrays&& arrays, const ReflectOptions& options = {}) {
 /// the new shadows.
 template <class Arrays>
 void reflect(Arrays&& arrays, const ReflectOptions& options = {}) {
-  parterre::reflect_async(std::forward<Arrays>(arrays), options).wait();
+  detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options, detail::HaloDirection::to_shadows, true)
+      .wait();
 }
 
 /// Collective. Starts to add each shadow cell that reflect would fill to the cell that it would be filled from, in a
@@ -88,7 +90,8 @@ Exchange reduce_shadow_async(Arrays&& arrays, const ReflectOptions& options = {}
 /// Collective. The same, and waits for the messages. Later work on the queue sees the sums.
 template <class Arrays>
 void reduce_shadow(Arrays&& arrays, const ReflectOptions& options = {}) {
-  parterre::reduce_shadow_async(std::forward<Arrays>(arrays), options).wait();
+  detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options, detail::HaloDirection::to_owners, true)
+      .wait();
 }
 
 }  // namespace parterre

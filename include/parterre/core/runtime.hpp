@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <parterre/comm/channel.hpp>
 #include <parterre/comm/transport.hpp>
 #include <parterre/gpu/accelerator.hpp>
 #include <parterre/gpu/backend.hpp>
@@ -31,6 +32,8 @@ struct RuntimeOptions {
   /// For accelerator(), and may differ between ranks. Its `backend` must stay unset. Its `device` takes that GPU,
   /// instead of the one that the runtime would choose.
   AcceleratorOptions accelerator{};
+  /// How halos and moves travel between the ranks of one host. A pair that cannot use it falls back to MPI.
+  Channel channel = Channel::automatic;
 };
 
 /// Where one rank runs, and why.
@@ -61,6 +64,8 @@ struct Placement {
   Transport transport = Transport::direct;
   /// Why that transport was chosen.
   std::string transport_reason;
+  /// The channels to the other ranks of this host. Each of those is in one entry. All other ranks are reached by MPI.
+  std::vector<PeerChannel> channels{};
 };
 
 /// A rank's device and queue, and a private duplicate of a communicator. Whatever is made from a Runtime keeps these
