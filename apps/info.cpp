@@ -1,4 +1,7 @@
 // Prints where each rank runs and why, describes the devices, and tests a new installation.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "common/app.hpp"
 #include "info/self_test.hpp"
 
@@ -46,6 +49,26 @@ apps::Report::Fields describe(const pt::DeviceDescription& device) {
   return fields;
 }
 
+/// For each rank, one row for each set of peers.
+std::vector<apps::Report::Fields> describe_channels(const std::vector<pt::Placement>& places) {
+  std::vector<apps::Report::Fields> rows;
+  for (const pt::Placement& place : places) {
+    const auto add = [&](const std::string& peers, pt::Channel channel, const std::string& reason) {
+      rows.push_back({{"rank", std::int64_t{place.rank}},
+                      {"peers", peers},
+                      {"channel", std::string(to_string(channel))},
+                      {"reason", reason}});
+    };
+    std::size_t on_host = 1;
+    for (const pt::PeerChannel& each : place.channels) {
+      add(fmt::to_string(fmt::join(each.peers, ",")), each.channel, each.reason);
+      on_host += each.peers.size();
+    }
+    if (on_host < places.size()) add(on_host == 1 ? "all" : "all others", pt::Channel::mpi, "on different hosts");
+  }
+  return rows;
+}
+
 template <class Item>
 std::vector<apps::Report::Fields> describe_all(const std::vector<Item>& items) {
   std::vector<apps::Report::Fields> rows;
@@ -57,17 +80,20 @@ std::vector<apps::Report::Fields> describe_all(const std::vector<Item>& items) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  apps::App app("parterre-info", "Prints each rank's host, CPUs, device and transport, and why they were chosen.");
+  apps::App app("parterre-info",
+                "Prints each rank's host, CPUs, device, transport and channels, and why they were chosen.");
   bool devices = false;
   bool self_test = false;
   app.flags().flag("--devices", devices, "Also print the attributes of every device that rank 0 sees");
   app.flags().flag("--self-test", self_test,
-                   "Check rounding, halos, reductions and each transport, and time exchanges");
+                   "Check rounding, halos, reductions, each transport and channel, and time exchanges");
   return app.run(argc, argv, [&](const pt::Runtime& runtime) {
     const pt::Nodes nodes = app.nodes().empty() ? pt::Nodes(runtime) : pt::Nodes(runtime, app.nodes());
     apps::Report findings;
     findings.add("version", std::string(pt::version()));
-    findings.add_rows("placements", describe_all(runtime.all_placements()));
+    const std::vector<pt::Placement> places = runtime.all_placements();
+    findings.add_rows("placements", describe_all(places));
+    findings.add_rows("channels", describe_channels(places));
     if (devices && runtime.rank() == 0) findings.add_rows("devices", describe_all(pt::list_devices()));
 
     double seconds = 0;

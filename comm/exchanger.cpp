@@ -120,6 +120,7 @@ void Exchanger::unpack(PendingExchange& pending) {
   for (const auto& table : plan.unpack) queue.copy(*table, pending.handles);
   if (plan.unpack_blocks && pending.completion != Completion::at_once) queue.copy(*plan.unpack_blocks, pending.handles);
   for (Carrier* carrier : carriers_) carrier->close(pending);
+  for (const auto& table : plan.last_steps) queue.copy(*table, pending.handles);
   if (plan.receives.empty()) return;
   if (&queue == queue_) {
     queue_has_unpack_ = true;
@@ -130,6 +131,7 @@ void Exchanger::unpack(PendingExchange& pending) {
 
 void Exchanger::finish(std::unique_ptr<PendingExchange> pending) {
   post_packed();
+  if (pending->earlier) finish(std::move(pending->earlier));
   if (pending->transfer) {
     unpack(*pending);
   } else {
@@ -143,6 +145,7 @@ void Exchanger::finish(std::unique_ptr<PendingExchange> pending) {
 
 void Exchanger::abandon(std::unique_ptr<PendingExchange> pending) {
   post_packed();
+  if (pending->earlier) abandon(std::move(pending->earlier));
   if (pending->transfer) {
     for (Carrier* carrier : carriers_) carrier->abandon(*pending);
   }

@@ -88,14 +88,12 @@ class CopyLists {
     append(adds_ ? wave_for(part, region) : local, direct_copies(part, region));
   }
 
-  void add_first_steps(const TransferPart& part) {
-    for (const std::vector<Region>& step : part.plan.first_steps) {
-      if (!step.empty()) first_steps.emplace_back();
-      for (const Region& region : step) append(first_steps.back(), direct_copies(part, region));
-    }
+  std::vector<RegionCopy> step(const TransferPart& part, std::span<const Region> regions) {
+    std::vector<RegionCopy> list;
+    for (const Region& region : regions) append(list, direct_copies(part, region));
+    return list;
   }
 
-  std::vector<std::vector<RegionCopy>> first_steps;
   std::vector<RegionCopy> pack;
   std::vector<RegionCopy> pack_blocks;
   std::vector<RegionCopy> local;
@@ -306,7 +304,17 @@ Transfer compile_transfer(std::span<const TransferPart> parts, Delivery delivery
   const bool has_lone_pieces =
       routes.mpi_reaches_arrays && (delivery == Delivery::in_order || delivery == Delivery::beside_queue);
 
-  for (const TransferPart& part : parts) copies.add_first_steps(part);
+  const auto compile_steps = [&](std::vector<std::vector<Region>> TransferPlan::* steps) {
+    std::vector<std::unique_ptr<CopyTable>> tables;
+    for (const TransferPart& part : parts) {
+      for (const auto& regions : part.plan.*steps) {
+        if (!regions.empty()) tables.push_back(device.make_copy_table(copies.step(part, regions), queue));
+      }
+    }
+    return tables;
+  };
+  transfer.first_steps = compile_steps(&TransferPlan::first_steps);
+  transfer.last_steps = compile_steps(&TransferPlan::last_steps);
   transfer.send_pieces =
       lay_out(parts, &TransferPlan::sends, transfer.sends, transfer.buffer_bytes, find_twins(parts, transfer.sends),
               has_lone_pieces, [&](const auto&... what) { copies.add_pack(what...); });
@@ -328,7 +336,6 @@ Transfer compile_transfer(std::span<const TransferPart> parts, Delivery delivery
   } else {
     copies.pack.insert(copies.pack.end(), copies.local.begin(), copies.local.end());
   }
-  for (const auto& step : copies.first_steps) transfer.first_steps.push_back(device.make_copy_table(step, queue));
   transfer.pack = device.make_copy_table(copies.pack, queue);
   for (const auto& wave : copies.waves) transfer.unpack.push_back(device.make_copy_table(wave, queue));
   if (!copies.pack_blocks.empty()) transfer.pack_blocks = device.make_copy_table(copies.pack_blocks, queue);

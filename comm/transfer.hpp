@@ -93,8 +93,9 @@ struct Transfer {
   std::size_t buffer_bytes = 0;
   /// Of the cells that this rank gets, from itself too.
   Index delivered_bytes = 0;
-  /// These come before the pack, one after another.
+  /// These come before the pack and after the unpack, one after another.
   std::vector<std::unique_ptr<CopyTable>> first_steps;
+  std::vector<std::unique_ptr<CopyTable>> last_steps;
   /// Also holds the rank's direct copies to itself, unless those are in `local`.
   std::unique_ptr<CopyTable> pack;
   /// Null unless the delivery is beside_interior.

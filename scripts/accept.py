@@ -43,7 +43,7 @@ def speed_checks(machine: Machine, variants: slice, limit_seconds: int, repeats:
 
 
 def transport_check(machine: Machine, transport: str, ranks: int, tests: Tests) -> Check:
-    run = partial(machine.transport, transport=transport, tests=replace(tests, ranks=ranks))
+    run = partial(machine.exchanges, variable=f"PARTERRE_TRANSPORT={transport}", tests=replace(tests, ranks=ranks))
     return Check(f"{transport} transport on {ranks} ranks", 45, run)
 
 
@@ -64,6 +64,12 @@ def all_checks(machine: Machine) -> list[Check]:
         *speed_checks(machine, slice(1), 120, repeats=3),
         Check("speed of fused FDTD", 90, machine.fused_fdtd),
         *(transport_check(machine, name, ranks, MOVE_TESTS) for ranks in (2, 4) for name in ("direct", "staged")),
+        *(
+            Check(f"channel within a host on {ranks} ranks", 45, partial(machine.host_channel, tests=replace(MOVE_TESTS, ranks=ranks)))
+            for ranks in (2, 4)
+        ),
+        Check("speed of IPC against GPU-aware MPI", 30, partial(machine.ipc_speed, transport="direct", target=0.9)),
+        Check("speed of IPC against staging", 30, partial(machine.ipc_speed, transport="staged", target=5)),
         sanitizer_check("memcheck", "stencils", SMALL_STENCIL_TESTS),
         sanitizer_check("racecheck", "stencils", SMALL_STENCIL_TESTS),
         sanitizer_check("memcheck", "copies and reductions", SMALL_DEVICE_TESTS),
@@ -80,7 +86,7 @@ def all_checks(machine: Machine) -> list[Check]:
 
 
 def quick_checks(machine: Machine) -> list[Check]:
-    """Only what any device can pass. The self-test tries each transport that there is."""
+    """Only what any device can pass. The self-test tries each transport and channel that there is."""
     return [
         Check("self-test on 2 ranks", 45, partial(machine.self_test, ranks=2)),
         Check("device tests", 45, partial(machine.tests, tests=SMALL_DEVICE_TESTS)),

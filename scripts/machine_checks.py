@@ -37,6 +37,7 @@ class Machine:
     devices: list[dict[str, Any]] = field(default_factory=list)
     yardstick_outputs: dict[str, str | None] = field(default_factory=dict)
     host_checksum: Any = None
+    one_card_report: Any = None
 
     @property
     def bin(self) -> Path:
@@ -76,10 +77,10 @@ class Machine:
             launcher, ranks, f"parterre-info --self-test --backend {backend or self.need_backend()}"
         )
         lines = [
-            f"{row['transport']}: "
+            f"{row.get('transport') or row['channel']}: "
             + (", ".join(f"{row[key]:.3g} {unit}" for key, unit in SELF_TEST_UNITS.items()) if row["available"]
                else f"not available: {row['reason']}")
-            for row in report["transports"]
+            for row in (*report["transports"], *report["host_channels"])
         ]  # fmt: skip
         return Finding("\n".join(lines), report["verified"] is True, report)
 
@@ -108,9 +109,8 @@ class Machine:
         text = f"tests: {passed} passed" + (f", {skipped} skipped, as output.log explains" if skipped else "")
         return Finding(text, figures={"passed": passed, "skipped": skipped})
 
-    def transport(self, launcher: Launcher, transport: str, tests: Tests) -> Finding:
+    def exchanges(self, launcher: Launcher, variable: str, tests: Tests) -> Finding:
         """The tests, and fused heat, which must have the bits of single steps on one rank of the CPU."""
-        variable = f"PARTERRE_TRANSPORT={transport}"
         finding = self.tests(launcher, replace(tests, variables=(*tests.variables, variable)))
         heat = "parterre-heat --size 48x50x70 --steps 10 --border wrap"
         if self.host_checksum is None:
@@ -122,6 +122,34 @@ class Machine:
         return Finding(
             f"{finding.text}; heat {'has' if same else 'DIFFERS from'} the CPU's bits", same, finding.figures
         )
+
+    def host_channel(self, launcher: Launcher, tests: Tests) -> Finding:
+        """Shared memory or IPC. A pair that fell back to MPI would pass without showing anything."""
+        channel = "shared_memory" if self.need_backend("cuda", "hip", "host") == "host" else "ipc"
+        variable = f"PARTERRE_CHANNEL={channel}"
+        rows = self.report_of(launcher, tests.ranks, f"parterre-info --backend {self.backend}", variable)["channels"]
+        if not any(row["channel"] == channel for row in rows):
+            raise Skip(f"no pair of ranks can use {channel}: {rows[0]['reason']}")
+        return self.exchanges(launcher, variable, tests)
+
+    def ipc_speed(self, launcher: Launcher, transport: str, target: float) -> Finding:
+        """Of the self-test's exchange of 8 MiB, between two ranks on one card."""
+        backend = self.need_backend("cuda", "hip")
+        if self.one_card_report is None:
+            name = f"{backend.upper()}_VISIBLE_DEVICES"
+            first_card = f"{name}={os.environ.get(name, '0').split(',')[0]}"
+            command = f"parterre-info --self-test --backend {backend}"
+            self.one_card_report = self.report_of(launcher, 2, command, first_card)
+        report = self.one_card_report
+        rows = {row.get("transport") or row["channel"]: row for row in report["transports"] + report["host_channels"]}
+        for name in ("ipc", transport):
+            if not rows[name]["available"]:
+                raise Skip(f"{name} is not available: {rows[name]['reason']}")
+        ours, theirs = (rows[name]["bandwidth_gigabytes_per_second"] for name in ("ipc", transport))
+        is_met = ours >= target * theirs
+        text = f"IPC {ours:.3g} GB/s, {transport} {theirs:.3g}: ratio {ours / theirs:.2f}, target {target}: "
+        figures = {"ipc": ours, transport: theirs, "ratio": ours / theirs, "target": target}
+        return Finding(text + compare.verdict(is_met), is_met, figures)
 
     def sanitize(self, launcher: Launcher, tool: str, tests: Tests) -> Finding:
         self.need_backend("cuda")

@@ -67,7 +67,8 @@ def measure_scaling(runner: Runner, rank_counts: list[int], side: int) -> dict[s
 
 def check_model(runner: Runner, ranks: int, sides: list[int], on_gpu: bool) -> None:
     info = runner.report(ranks, "parterre-info --self-test")
-    link = next(row for row in info["transports"] if row["transport"] == info["transport"])
+    used = info["channels"][-1]["channel"]
+    link = next(row for row in info["transports"] + info["host_channels"] if row.get("channel") == used or (used == "mpi" and row.get("transport") == info["transport"]))
     latency, bandwidth = link["latency_microseconds"], link["bandwidth_gigabytes_per_second"]
     print(f"weak efficiency on {ranks} ranks, with a latency of {latency} us and {bandwidth} GB/s")
     for side in sides:
@@ -87,7 +88,7 @@ def draw(folder: Path, report: Any, rank_counts: list[int], curves: dict[str, li
     folder.mkdir(parents=True, exist_ok=True)
     title = f"{report['device']}, {report['backend']} back end"
 
-    rows = report["results"][::-1]
+    rows = [row for row in report["results"][::-1] if ", axis " not in row["name"]]
     figure = figures.Figure(figsize=(7, 1 + 0.2 * len(rows)), layout="constrained")
     axes = figure.subplots()
     ratios = [row["ratio"] for row in rows]

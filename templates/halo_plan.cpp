@@ -70,6 +70,15 @@ class AxisHalo {
 
   [[nodiscard]] BoundaryKind kind(bool high_side) const { return high_side ? boundary_.high : boundary_.low; }
 
+  /// How much of the selected shadow shows cells of the array.
+  [[nodiscard]] Sides<Index> copied_width(Index part) const {
+    if (is_full(width_)) return width_;
+    const auto on_side = [&](Index width, bool high_side) {
+      return has_images(kind(high_side)) ? width : std::max<Index>(width - beyond(part, high_side).count(), 0);
+    };
+    return {on_side(width_.low, false), on_side(width_.high, true)};
+  }
+
   /// The part's own cells too.
   [[nodiscard]] Segments wanted_by(Index part) const {
     if (carried_ != 0) {
@@ -242,22 +251,37 @@ TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int n
   return plan_shadows(distribution, halo, node, false);
 }
 
-TransferPlan plan_halo_in_steps(const Distribution& distribution, const Halo& halo, int node) {
+TransferPlan plan_halo_in_steps(const Distribution& distribution, const Halo& halo, int node, bool may_defer) {
+  if (!halo.corners || !distribution.takes_part(node)) return plan_halo(distribution, halo, node);
   const int dimensions = distribution.dimensions();
-  Halo rest = halo;
-  if (rest.carried.empty()) rest.carried = SideWidths::filled(dimensions, 0);
-  std::vector<std::vector<Region>> steps;
-  for (int d = dimensions - 1; d >= 0 && halo.corners; --d) {
-    if (distribution.axis(d).parts() > 1 || halo.width[d] == 0 || is_full(halo.width[d])) continue;
-    Halo step = rest;
-    step.width = SideWidths::filled(dimensions, 0);
-    step.width[d] = std::exchange(rest.width[d], 0);
-    steps.push_back(plan_halo(distribution, step, node).local);
-    rest.carried[d] = {has_images(halo.boundary[d].low) ? halo.width[d].low : 0,
-                       has_images(halo.boundary[d].high) ? halo.width[d].high : 0};
+  Halo done{SideWidths::filled(dimensions, 0), halo.boundary, true, halo.carried};
+  if (done.carried.empty()) done.carried = done.width;
+  // Plans some dimensions together. Later ones carry what they fill.
+  const auto extend = [&](const Dims<int>& chosen) {
+    Halo step = done;
+    for (const int d : chosen) {
+      step.width[d] = halo.width[d];
+      done.carried[d] = AxisHalo(distribution.axis(d), halo, d, false).copied_width(distribution.axis(d).part_of(node));
+    }
+    return plan_halo(distribution, step, node);
+  };
+
+  Dims<int> split;
+  for (int d = 0; d < dimensions; ++d) {
+    if (halo.width[d] != 0 && distribution.axis(d).parts() > 1) split.push_back(d);
   }
-  TransferPlan plan = plan_halo(distribution, rest, node);
-  plan.first_steps = std::move(steps);
+  const auto extend_each_unsplit = [&](int first, int last) {
+    std::vector<std::vector<Region>> steps;
+    for (int d = last - 1; d >= first; --d) {
+      if (halo.width[d] != 0 && distribution.axis(d).parts() == 1) steps.push_back(extend({d}).local);
+    }
+    return steps;
+  };
+  const int deferred = may_defer && !split.empty() ? split[0] : 0;
+  auto first_steps = extend_each_unsplit(deferred, dimensions);
+  TransferPlan plan = extend(split);
+  plan.first_steps = std::move(first_steps);
+  plan.last_steps = extend_each_unsplit(0, deferred);
   return plan;
 }
 

@@ -25,9 +25,10 @@ inline bool is_odd(BoundaryKind kind) { return kind == BoundaryKind::odd_cell ||
 /// The plan that gives each of those cells its source's value. The cost grows with the peers, not with the nodes.
 TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int node);
 
-/// The same result from fewer and longer regions. The rank first extends the dimensions that are not split, one by one
-/// from the last, and each later copy carries those shadows along. So a face may be one block of memory.
-TransferPlan plan_halo_in_steps(const Distribution& distribution, const Halo& halo, int node);
+/// The same result from fewer and longer regions. The rank extends the dimensions that are not split by itself, one by
+/// one from the last, and each later copy carries those shadows along. So a face may be one block of memory. If it
+/// `may_defer`, the dimensions before the first split one are extended after the messages, which are then shorter.
+TransferPlan plan_halo_in_steps(const Distribution& distribution, const Halo& halo, int node, bool may_defer);
 
 /// The plan that takes each of those cells to its source. No region has a destination cell twice.
 TransferPlan plan_halo_adjoint(const Distribution& distribution, const Halo& halo, int node);

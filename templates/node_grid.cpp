@@ -92,15 +92,14 @@ class GridSearch {
   [[nodiscard]] long double remote_share(Index stride, Index parts) const {
     if (ranks_per_host_ == 0 || parts == 1) return 0;
     if (stride >= ranks_per_host_) return 1;
-    // The grid's lines and the hosts start together again after this many ranks.
-    const Index period = std::lcm(stride * parts, ranks_per_host_);
-    Index remote = 0;
-    for (Index first = ranks_per_host_; first < period; first += ranks_per_host_) {
-      const Index within = first % (stride * parts);
-      remote += std::min({within, stride, stride * parts - within, stride * (parts - 1)});
-    }
-    const Index lines = period / parts;
-    return static_cast<long double>(remote) / static_cast<long double>(lines * (parts - 1));
+    // Over many lines of the grid, hosts begin equally often at each multiple of `step` within a line. Each such border
+    // parts `stride` pairs, and fewer near the ends of the line.
+    const Index line = stride * parts;
+    const Index step = std::gcd(line, ranks_per_host_);
+    Index remote = (line / step - 1) * stride;
+    for (Index within = step; within < stride; within += step) remote -= 2 * (stride - within);
+    const Index lines = ranks_per_host_ / step;
+    return static_cast<long double>(remote) / static_cast<long double>(lines * (line - stride));
   }
 
   int last_weight_;

@@ -28,8 +28,9 @@ struct TransferPlan {
   /// Regions that the rank both owns and wants.
   std::vector<Region> local;
   Pairing pairing;
-  /// Copies within the rank that come before all others, one list after another.
+  /// Copies within the rank that come before all others, and after them. Each list follows the one before.
   std::vector<std::vector<Region>> first_steps{};
+  std::vector<std::vector<Region>> last_steps{};
 };
 
 /// Moves the regions that `rank` would send to itself to `local`.

@@ -28,7 +28,8 @@ if(NOT PARTERRE_DEVICE_TESTS_ONLY)
     gpu/memory_test.cpp gpu/queue_test.cpp gpu/sections_test.cpp gpu/settings_test.cpp gpu/thread_mapping_test.cpp
     gpu/topology_test.cpp)
   set(tests_without_loops
-    comm/communicator_test.cpp core/array_reduce_test.cpp core/array_test.cpp core/checking_test.cpp core/collectives_test.cpp
+    comm/communicator_test.cpp core/array_reduce_test.cpp core/array_test.cpp core/channels_test.cpp
+    core/checking_test.cpp core/collectives_test.cpp
     core/components_test.cpp core/files_test.cpp core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp
     core/kernel_test.cpp
     core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp core/user_memory_test.cpp)
@@ -55,6 +56,9 @@ if(tests_without_loops)
 endif()
 set(tests_with_loops "${CMAKE_CURRENT_SOURCE_DIR}/core/forall_test.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/core/reduce_test.cpp")
 
+# The property tests of halos and moves, to repeat on other channels.
+set(transfer_tests --gtest_filter=Reflect.*:ReduceShadow.*:Gmove.*:Fence.*:Components.Share*)
+
 if(PARTERRE_SIMULATED_GPU)
   add_subdirectory(simulated)
 endif()
@@ -79,6 +83,10 @@ parterre_mpi_test(core.host 8 ${host_tests} ${unsimulated} ENVIRONMENT PARTERRE_
 if(NOT PARTERRE_DEVICE_TESTS_ONLY)
   parterre_mpi_test(core.host.staged_threads 2 ${host_tests} ${unsimulated}:*NoLeak*
                     ENVIRONMENT PARTERRE_BACKEND=host PARTERRE_TRANSPORT=staged OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive)
+  parterre_mpi_test(core.host.mpi 4 ${host_tests} ${transfer_tests} ENVIRONMENT PARTERRE_BACKEND=host PARTERRE_CHANNEL=mpi)
+  # With room for one small inbox on each rank.
+  parterre_mpi_test(core.host.two_hosts 6 ${host_tests} ${transfer_tests}
+                    ENVIRONMENT PARTERRE_BACKEND=host PRETENDED_HOSTS=2 PARTERRE_SHARED_MEMORY_BYTES=4096)
   parterre_mpi_test(core.host.16_ranks 16 ${host_tests} --gtest_filter=*UnevenSize*:*SixteenRanks*
                     ENVIRONMENT PARTERRE_BACKEND=host)
 
@@ -140,6 +148,7 @@ if(PARTERRE_GPU_VENDOR)
 
   parterre_test_code(core_tests stencil/generated_text_test.cpp stencil/vendor_compiler_test.cpp)
   parterre_test(gpu.${vendor} gpu_tests --gtest_filter=*/${vendor} MAY_SKIP)
+  parterre_mpi_test(core.${vendor}.ipc 4 core_tests MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=${vendor} PARTERRE_CHANNEL=ipc)
   foreach(transport direct staged)
     foreach(ranks 1 2 4)
       parterre_mpi_test(core.${vendor}.${transport}.${ranks}_ranks ${ranks} core_tests MAY_SKIP

@@ -165,7 +165,7 @@ double three_digits(double value) {
 }
 
 /// Adds to `row`, and returns whether all was right.
-bool test_transport(const App& app, const pt::Runtime& runtime, Report::Fields& row) {
+bool test_exchanges(const App& app, const pt::Runtime& runtime, Report::Fields& row) {
   // Primes, so that blocks are uneven; on many ranks they are also narrower than the halo, or empty.
   Cells cube(app.make_template<3>(runtime, {23, 19, 37}),
              {.name = "cube", .shadow = halo_width, .boundary = pt::Boundary::periodic()});
@@ -183,29 +183,54 @@ bool test_transport(const App& app, const pt::Runtime& runtime, Report::Fields& 
   return halos && reductions;
 }
 
+bool uses(const pt::Runtime& runtime, pt::Channel channel) {
+  const bool here = std::ranges::count(runtime.placement().channels, channel, &pt::PeerChannel::channel) > 0;
+  return pt::all_reduce(runtime, here ? 1 : 0, pt::Max<int>{}) == 1;
+}
+
+/// Tests a runtime with these options if there can be one. Adds to `row`, and returns whether nothing was wrong.
+bool test_runtime(const App& app, const pt::RuntimeOptions& options, Report::Fields& row) {
+  const auto lacks = [&](const std::string& reason) {
+    row.emplace_back("available", false);
+    row.emplace_back("reason", reason);
+    return true;
+  };
+  std::optional<pt::Runtime> runtime;
+  try {
+    runtime.emplace(MPI_COMM_WORLD, options);
+  } catch (const pt::Error& error) {
+    if (error.kind() != pt::Error::Kind::unsupported) throw;
+    return lacks(error.what());
+  }
+  if (options.channel != pt::Channel::mpi && !uses(*runtime, options.channel)) {
+    const std::vector<pt::PeerChannel>& channels = runtime->placement().channels;
+    return lacks(channels.empty() ? "this rank is alone on its host" : channels.front().reason);
+  }
+  row.emplace_back("available", true);
+  return test_exchanges(app, *runtime, row);
+}
+
 }  // namespace self_test
 
 void run_self_test(const App& app, const pt::Runtime& runtime, Report& report) {
   bool verified = self_test::test_rounding(runtime, report);
-  std::vector<Report::Fields> rows;
+  std::vector<Report::Fields> transports;
   for (const pt::Transport transport : {pt::Transport::direct, pt::Transport::staged}) {
-    Report::Fields& row = rows.emplace_back();
+    Report::Fields& row = transports.emplace_back();
     row.emplace_back("transport", std::string(to_string(transport)));
-    std::optional<pt::Runtime> other;
-    try {
-      if (transport != runtime.transport())
-        other.emplace(MPI_COMM_WORLD, pt::RuntimeOptions{.backend = runtime.backend(), .transport = transport});
-    } catch (const pt::Error& error) {
-      if (error.kind() != pt::Error::Kind::unsupported) throw;
-      row.emplace_back("available", false);
-      row.emplace_back("reason", std::string(error.what()));
-      continue;
-    }
-    row.emplace_back("available", true);
-    verified = self_test::test_transport(app, other ? *other : runtime, row) && verified;
+    verified = self_test::test_runtime(
+                   app, {.backend = runtime.backend(), .transport = transport, .channel = pt::Channel::mpi}, row) &&
+               verified;
+  }
+  std::vector<Report::Fields> channels;
+  for (const pt::Channel channel : {pt::Channel::shared_memory, pt::Channel::ipc}) {
+    Report::Fields& row = channels.emplace_back();
+    row.emplace_back("channel", std::string(to_string(channel)));
+    verified = self_test::test_runtime(app, {.backend = runtime.backend(), .channel = channel}, row) && verified;
   }
   report.set_verified(verified);
-  report.add_rows("transports", std::move(rows));
+  report.add_rows("transports", std::move(transports));
+  report.add_rows("host_channels", std::move(channels));
 }
 
 }  // namespace apps

@@ -4,8 +4,9 @@
 
 namespace apps {
 
-/// Collective. Checks the device's rounding, and halos and reductions with each transport that the runtime's back end
-/// can use, and times exchanges. Adds `rounding_verified`, `verified` and the list `transports` to the report.
+/// Collective. Checks the device's rounding, and halos and reductions with each transport and channel that the
+/// runtime's back end can use, and times exchanges. Adds `rounding_verified`, `verified` and the list `transports` to
+/// the report.
 void run_self_test(const App& app, const pt::Runtime& runtime, Report& report);
 
 }  // namespace apps

@@ -42,6 +42,8 @@ struct PendingExchange {
   std::vector<std::uint64_t> link_numbers;
   /// How many exchanges had queued their unpack when this one started.
   std::uint64_t earlier_unpacks = 0;
+  /// If set, an exchange of the same call, which ends just before this one.
+  std::unique_ptr<PendingExchange> earlier;
   /// If set, the last step.
   std::function<void(PendingExchange&)> deliver;
   /// The row of the profile to which the wait belongs.

@@ -1,6 +1,22 @@
 #include "comm/channels/link_carrier.hpp"
 
 namespace parterre::detail {
+namespace {
+
+/// A GPU's memory must not be freed while another process has it open. Once all ranks have left, that is so only if the
+/// peer's runtime outlives MPI. The end of the process then frees it.
+struct OpenLink {
+  explicit OpenLink(std::shared_ptr<Link> link) : kept(new std::shared_ptr<Link>(std::move(link))) {}
+  OpenLink(const OpenLink&) = delete;
+  OpenLink& operator=(const OpenLink&) = delete;
+  ~OpenLink() {
+    if (!(*kept)->receiver.is_open_at_peer()) delete kept;
+  }
+
+  std::shared_ptr<Link>* kept;
+};
+
+}  // namespace
 
 template <class Visit>
 void LinkCarrier::for_each_on_link(const std::vector<Message>& messages, const Visit& visit) const {
@@ -13,8 +29,7 @@ LinkCarrier::~LinkCarrier() {
   FailureDetector& detector = communicator_->detector();
   for (const auto& link : host_.links) link->sender.leave();
   for (const auto& link : host_.links) {
-    // A GPU's memory must not be freed while another process has it open.
-    if (!is_on_cpu_ && link->receiver.is_open_at_peer()) detector.keep_until_closed(link);
+    if (!is_on_cpu_ && link->receiver.is_open_at_peer()) detector.keep_until_closed(std::make_shared<OpenLink>(link));
     if (!detector.has_left() && !link->sender.is_idle()) detector.detach([link] { return link->sender.is_idle(); });
   }
 }

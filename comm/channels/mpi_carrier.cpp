@@ -8,10 +8,10 @@ namespace parterre::detail {
 namespace {
 
 constexpr std::size_t staged_chunk_bytes = std::size_t{1} << 20;
-// Within a host, Open MPI sends up to this much at once, and first asks the receiver for more. A few short messages
+// Within a host, Open MPI sends up to this much at once, and first asks the receiver for more. Some short messages
 // cost less than asking.
 constexpr std::size_t eager_bytes = 4000;
-constexpr std::size_t most_eager_pieces = 3;
+constexpr std::size_t most_eager_pieces = 16;
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include "core/array/boundary.hpp"
 #include "templates/sides.hpp"
 #include "util/fingerprint.hpp"
+#include "util/numbers.hpp"
 
 namespace parterre::detail {
 namespace {
@@ -54,6 +55,55 @@ void add_moved_cells(std::vector<Box>& moved, const TransferPlan& plan) {
   for (const auto& [peer, regions] : plan.receives) std::ranges::for_each(regions, add, &Region::to);
 }
 
+/// Of an average rank, so the same on all.
+double halo_bytes(const ArrayState& array, const Halo& halo) {
+  double own = 1;
+  double all = 1;
+  for (int d = 0; d < halo.width.size(); ++d) {
+    const Axis& axis = array.distribution().axis(d);
+    const Index share = ceil_div(axis.bounds().count(), axis.parts());
+    own *= static_cast<double>(share);
+    all *= static_cast<double>(is_full(halo.width[d]) ? axis.bounds().count()
+                                                      : share + halo.width[d].low + halo.width[d].high);
+  }
+  return (all - own) * static_cast<double>(array.element.bytes);
+}
+
+/// Where each round's arrays end. A CPU exchanges large halos in rounds, so that it unpacks into cells that its pack
+/// has left in the cache.
+std::vector<std::size_t> round_ends(ArrayStates arrays, std::span<const Halo* const> halos) {
+  constexpr double least_round_bytes = 512 << 10;
+  if (!arrays.front()->context().device->is_host()) return {arrays.size()};
+  std::vector<std::size_t> ends;
+  const std::size_t least_arrays = ceil_div(arrays.size(), Mailbox::slot_count);
+  double bytes = 0;
+  for (std::size_t k = 0, first = 0; k < arrays.size(); ++k) {
+    bytes += halo_bytes(*arrays[k], *halos[k]);
+    if (k + 1 < arrays.size() && (bytes < least_round_bytes || k + 1 - first < least_arrays)) continue;
+    ends.push_back(first = k + 1);
+    bytes = 0;
+  }
+  return ends;
+}
+
+CompiledHalo compile_halo_rounds(ArrayStates arrays, std::span<const Halo* const> halos, HaloDirection direction) {
+  CompiledHalo all;
+  std::size_t first = 0;
+  for (const std::size_t last : round_ends(arrays, halos)) {
+    std::vector<const Halo*> chosen(arrays.size());
+    for (std::size_t k = first; k < last; ++k) chosen[k] = halos[k];
+    CompiledHalo round =
+        compile_halo(arrays, chosen, direction == HaloDirection::to_owners ? Delivery::added : Delivery::beside_queue,
+                     call_of(direction), "use a narrower halo, fewer arrays per call, or a smaller size");
+    for (; first < last; ++first) {
+      all.fixed.push_back(std::move(round.fixed[first]));
+      all.halos.push_back(round.halos[first]);
+    }
+    (all.transfer ? all.later_rounds.emplace_back() : all.transfer) = std::move(round.transfer);
+  }
+  return all;
+}
+
 }  // namespace
 
 bool HaloCache::ArrayKey::operator==(const ArrayKey& other) const {
@@ -94,9 +144,7 @@ CompiledHalo HaloCache::compile(ArrayStates arrays) const {
       halos.push_back(&key.halo);
       all = fingerprint_of(all, key.layout, fingerprint(key.halo));
     }
-    compiled =
-        compile_halo(arrays, halos, direction == HaloDirection::to_owners ? Delivery::added : Delivery::beside_queue,
-                     call_of(direction), "use a narrower halo, fewer arrays per call, or a smaller size");
+    compiled = compile_halo_rounds(arrays, halos, direction);
     return all;
   });
   return compiled;
@@ -107,16 +155,20 @@ CompiledHalo compile_halo(ArrayStates arrays, std::span<const Halo* const> halos
   Context& context = arrays.front()->context();
   const int node = arrays.front()->group().node();
   const bool adds = delivery == Delivery::added;
-  // On a device, each step would be a launch.
-  const auto plan = context.device->is_host() ? &plan_halo_in_steps : &plan_halo;
+  const auto plan = [&](const Distribution& distribution, const Halo& halo) {
+    if (adds) return plan_halo_adjoint(distribution, halo, node);
+    // On a device, each step would be a launch. A stencil's interior reads the rank's copies of its own cells.
+    return context.device->is_host()
+               ? plan_halo_in_steps(distribution, halo, node, delivery != Delivery::beside_interior)
+               : plan_halo(distribution, halo, node);
+  };
   CompiledHalo compiled{nullptr, std::vector<std::vector<FixedCells>>(arrays.size()), std::vector<Halo>(arrays.size())};
   std::vector<TransferPart> parts;
   for (int k = 0; k < std::ssize(arrays); ++k) {
     if (halos[k] == nullptr) continue;
     const Distribution& distribution = arrays[k]->distribution();
     const Operand operand{&arrays[k]->layout, k, !arrays[k]->strides_fingerprint};
-    parts.push_back({(adds ? plan_halo_adjoint : plan)(distribution, *halos[k], node), operand, operand,
-                     arrays[k]->element.number.value_or(Number::u8)});
+    parts.push_back({plan(distribution, *halos[k]), operand, operand, arrays[k]->element.number.value_or(Number::u8)});
     add_moved_cells(compiled.moved, parts.back().plan);
     compiled.halos[k] = *halos[k];
     if (!adds) compiled.fixed[k] = plan_fixed_cells(distribution, *halos[k], node);

@@ -21,6 +21,8 @@ struct CompiledHalo {
   std::vector<Halo> halos{};
   /// These hold all cells that are sent or received.
   std::vector<Box> moved{};
+  /// If there are any, `transfer` has only the first of the arrays.
+  std::vector<std::shared_ptr<const Transfer>> later_rounds{};
 };
 
 /// Plans one exchange of an array's halo for each of the `halos` that is not null, and allocates its buffers. Not

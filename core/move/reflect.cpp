@@ -31,6 +31,24 @@ ArrayStates unstacked(ArrayStates arrays) {
   return states;
 }
 
+/// A call that blocks finishes each round before it starts the next.
+std::unique_ptr<PendingExchange> start_rounds(ArrayStates parts, const CompiledHalo& halo, Completion completion) {
+  Exchanger& exchanger = *parts.front()->context().exchanger;
+  const auto start = [&](const std::shared_ptr<const Transfer>& round) {
+    return exchanger.start(
+        parts.front()->group().communicator(), round, parts.size(), [&](std::size_t k) { return parts[k]->storage; },
+        completion);
+  };
+  std::unique_ptr<PendingExchange> pending = start(halo.transfer);
+  for (const auto& round : halo.later_rounds) {
+    std::unique_ptr<PendingExchange> earlier = std::move(pending);
+    if (completion == Completion::at_once) exchanger.finish(std::exchange(earlier, nullptr));
+    pending = start(round);
+    pending->earlier = std::move(earlier);
+  }
+  return pending;
+}
+
 std::string describe_halo_call(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction) {
   std::vector<std::string> parts;
   for (const ArrayState* array : arrays) parts.push_back(identify(*array));
@@ -67,9 +85,7 @@ Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirec
                 fill_fixed_cells(*array, options.boundary, halo.fixed[first]);
                 first += std::max<std::size_t>(array->components.size(), 1);
               }
-              return context.exchanger->start(
-                  owner.group().communicator(), halo.transfer, parts.size(),
-                  [&](std::size_t k) { return parts[k]->storage; }, completion);
+              return start_rounds(parts, halo, completion);
             })};
   };
   return context.checker ? context.checker->start_halo(parts, halo.halos, direction, start) : start();

@@ -72,27 +72,38 @@ auto copier_for(const RegionCopy& region) {
   }
 }
 
-/// A row of items of one copy.
-struct ItemRow {
-  const std::byte* from;
-  std::byte* to;
-  Index from_step;
-  Index to_step;
+/// One side of two copies that have the same one or two dimensions, and the same strides.
+struct PairedSide {
+  std::byte* one;
+  std::byte* other;
+  Index step;
+  Index row_step;
 };
 
 // Items that lie a row apart each miss the cache, and the processor does not fetch ahead across pages.
-constexpr Index items_fetched_ahead = 12;
+constexpr Index items_fetched_ahead = 32;
 constexpr Index longest_paired_item = 128;
 
 template <std::size_t FixedBytes>
-void copy_rows_together(ItemRow one, ItemRow other, Index count, Index bytes) {
-  for (Index k = 0; k < count; ++k) {
-    for (const ItemRow& row : {one, other}) {
-      const Index ahead = std::min(k + items_fetched_ahead, count - 1);
-      __builtin_prefetch(row.from + ahead * row.from_step);
-      __builtin_prefetch(row.to + ahead * row.to_step, 1);
-      MoveItem<FixedBytes>::apply(row.to + k * row.to_step, row.from + k * row.from_step, bytes, Arithmetic::source);
-    }
+void copy_rows_together(PairedSide from, PairedSide to, Index rows, Index length, Index bytes) {
+  const Index ahead = std::min(items_fetched_ahead, length);
+  for (Index row = 0; row < rows; ++row) {
+    Index from_at = row * from.row_step;
+    Index to_at = row * to.row_step;
+    const auto copy_stretch = [&](Index count, Index from_lead, Index to_lead) {
+      for (Index k = 0; k < count; ++k, from_at += from.step, to_at += to.step) {
+        __builtin_prefetch(from.one + from_at + from_lead);
+        __builtin_prefetch(from.other + from_at + from_lead);
+        __builtin_prefetch(to.one + to_at + to_lead, 1);
+        __builtin_prefetch(to.other + to_at + to_lead, 1);
+        MoveItem<FixedBytes>::apply(to.one + to_at, from.one + from_at, bytes, Arithmetic::source);
+        MoveItem<FixedBytes>::apply(to.other + to_at, from.other + from_at, bytes, Arithmetic::source);
+      }
+    };
+    const Index next = row + 1 < rows ? 1 : 0;
+    copy_stretch(length - ahead, ahead * from.step, ahead * to.step);
+    copy_stretch(ahead, next * from.row_step + (ahead - length) * from.step,
+                 next * to.row_step + (ahead - length) * to.step);
   }
 }
 
@@ -110,35 +121,31 @@ auto row_copier_for(Index item_bytes) {
 /// Whether the items of both lie in the same rows of one buffer.
 bool share_rows(const StridedBytes& one, const StridedBytes& other, Index item_bytes) {
   const Index row = std::abs(one.strides.back());
-  return one.buffer == other.buffer && one.strides == other.strides && row > item_bytes &&
-         std::abs(one.offset - other.offset) < row;
+  return one.buffer == other.buffer && row > item_bytes && std::abs(one.offset - other.offset) < row;
 }
 
 }  // namespace
 
 bool are_copied_together(const RegionCopy& one, const RegionCopy& other) {
   return one.update == Arithmetic::source && other.update == Arithmetic::source && one.counts == other.counts &&
-         !one.counts.empty() && one.counts.size() <= 2 && one.item_bytes == other.item_bytes &&
-         one.item_bytes <= longest_paired_item &&
+         one.from.strides == other.from.strides && one.to.strides == other.to.strides && !one.counts.empty() &&
+         one.counts.size() <= 2 && one.item_bytes == other.item_bytes && one.item_bytes <= longest_paired_item &&
          (share_rows(one.from, other.from, one.item_bytes) || share_rows(one.to, other.to, one.item_bytes));
 }
 
 void copy_together_on_host(const RegionCopy& one, const RegionCopy& other, std::span<void* const> buffers,
                            int threads) {
   const auto copier = row_copier_for(one.item_bytes);
-  const auto row_of = [&](const RegionCopy& copy, Index k) {
-    return ItemRow{
-        static_cast<const std::byte*>(buffers[copy.from.buffer]) + copy.from.offset + k * copy.from.strides[0],
-        static_cast<std::byte*>(buffers[copy.to.buffer]) + copy.to.offset + k * copy.to.strides[0],
-        copy.from.strides.back(), copy.to.strides.back()};
-  };
   const bool is_one_row = one.counts.size() == 1;
   const Index slice_bytes = 2 * one.item_bytes * (is_one_row ? 1 : one.counts[1]);
   share_out(one.counts[0], ceil_div(min_bytes_per_thread, slice_bytes), threads,
             [&](int /*share*/, Index first, Index last) {
-              if (is_one_row) copier(row_of(one, first), row_of(other, first), last - first, one.item_bytes);
-              for (Index k = first; k < last && !is_one_row; ++k)
-                copier(row_of(one, k), row_of(other, k), one.counts[1], one.item_bytes);
+              const auto start = [&](const StridedBytes& side) {
+                return static_cast<std::byte*>(buffers[side.buffer]) + side.offset + first * side.strides[0];
+              };
+              copier({start(one.from), start(other.from), one.from.strides.back(), one.from.strides[0]},
+                     {start(one.to), start(other.to), one.to.strides.back(), one.to.strides[0]},
+                     is_one_row ? 1 : last - first, is_one_row ? last - first : one.counts[1], one.item_bytes);
             });
 }
 

@@ -1,5 +1,6 @@
 // Ends a job in the way that its argument names, for test_endings.py. The last rank is the one that misbehaves.
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -135,6 +136,14 @@ const std::map<std::string, std::function<int()>> endings{
        return exchange_until(runtime, [&](Line&) { runtime.abort("the boiler burst"); }), 0;
      }},
     {"exit", [] { return exchange_until(start(), [](Line&) { std::exit(3); }), 0; }},  // NOLINT(concurrency-mt-unsafe)
+    {"killed", [] { return exchange_until(start(), [](Line&) { std::raise(SIGKILL); }), 0; }},
+    {"another-exchange",
+     [] {
+       const pt::Runtime runtime = start();
+       Line line = make_line(runtime);
+       for (const int width : {1, 5000, is_last(runtime) ? 1 : 5000}) pt::reflect(line, {.width = width});
+       return 0;
+     }},
     {"missing-from-a-section",
      [] {
        const pt::Runtime runtime = start();

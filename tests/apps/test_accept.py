@@ -20,6 +20,23 @@ def prints(report):
     return f"echo '{json.dumps({'backend': 'cuda', 'device': 'a pretended GPU', **report})}'"
 
 
+def info(ipc_bandwidth, channel="ipc"):
+    def timed(bandwidth):
+        return {"available": True, "latency_microseconds": 1, "bandwidth_gigabytes_per_second": bandwidth}
+
+    return prints(
+        {
+            "version": "0",
+            "verified": True,
+            "placements": [{"host": "here"}],
+            "channels": [{"channel": channel, "reason": "a planted reason"}],
+            "transports": [{"transport": "direct", **timed(100)}, {"transport": "staged", **timed(18)}],
+            "host_channels": [{"channel": "ipc", **timed(ipc_bandwidth)}],
+            "devices": [{"backend": "opencl", "is_gpu": True, "name": "a pretended GPU"}],
+        }
+    )
+
+
 TESTS = "echo '[  PASSED  ] 3 tests.'"
 PROGRAMS = {
     "launcher": 'shift; exec "$@"',
@@ -27,15 +44,7 @@ PROGRAMS = {
     "gpu_tests": TESTS,
     "core_tests": TESTS,
     "stencil_tests": TESTS,
-    "bin/parterre-info": prints(
-        {
-            "version": "0",
-            "verified": True,
-            "placements": [{"host": "here"}],
-            "transports": [],
-            "devices": [{"backend": "opencl", "is_gpu": True, "name": "a pretended GPU"}],
-        }
-    ),
+    "bin/parterre-info": info(90),
     "bin/parterre-heat": prints({"checksum": "1", "gcells_per_second": 1000}),
     "bin/parterre-himeno": prints({"gflops": 1940}),
     "bin/parterre-wave": prints({"gcells_per_second": 160}),
@@ -125,6 +134,7 @@ class Accept(unittest.TestCase):
         self.write("bin/parterre-bench", prints({"results": [{"value": 199, "baseline_value": 100, "ratio": 1.99}]}))
         self.write("bin/yardsticks/toolbox_cuda", "echo 'sum: MISSED'")
         self.write("bin/yardsticks/stencil_calls", "echo garbage")
+        self.write("bin/parterre-info", info(89, "mpi"))
         missed = ("failed", "MISSED")
         self.expect(
             1,
@@ -136,6 +146,10 @@ class Accept(unittest.TestCase):
                 "speed of wave 512x512x512, Gcell/s, --interval 2000": missed,
                 "speed of lattice Boltzmann 384x384x384, MLUPS, --fuse auto": missed,
                 "speed of fused FDTD": missed,
+                "channel within a host on 2 ranks": ("skipped", "a planted reason"),
+                "channel within a host on 4 ranks": ("skipped", "a planted reason"),
+                "speed of IPC against GPU-aware MPI": missed,
+                "speed of IPC against staging": missed,
                 "speed of pack and sum": missed,
                 "speed of stencil calls": ("failed", "cannot read"),
             },

@@ -1,6 +1,7 @@
 """However one rank fails, the job ends soon and says why; ranks that merely finish late are waited for."""
 
 import unittest
+from pathlib import Path
 
 from launch import BUILD, launch
 
@@ -39,6 +40,14 @@ class Endings(unittest.TestCase):
 
     def test_exit(self):
         self.expect_failure("exit", "parterre: rank 2: ")
+
+    def test_a_killed_rank_leaves_no_shared_memory_behind(self):
+        before = set(Path("/dev/shm").glob("parterre-*"))
+        self.expect_failure("killed")
+        self.assertLessEqual(set(Path("/dev/shm").glob("parterre-*")), before)
+
+    def test_ranks_that_start_different_exchanges(self):
+        self.expect_failure("another-exchange", "have started different exchanges", "PARTERRE_CHECK=1")
 
     def test_a_member_that_never_joins_its_section_of_nodes(self):
         self.expect_failure("missing-from-a-section", "parterre: rank 2: left the job while other ranks wait")

@@ -22,6 +22,13 @@ class SelfTest(unittest.TestCase):
                     self.assertGreater(min(row["latency_microseconds"], row["bandwidth_gigabytes_per_second"]), 0)
                 else:
                     self.assertIn("PARTERRE_TRANSPORT=staged", row["reason"])
+            own = {"host": "shared_memory", "opencl": "mpi"}.get(BACKEND, "ipc")
+            self.assertEqual([row["channel"] for row in found["host_channels"]], ["shared_memory", "ipc"])
+            for row in found["host_channels"]:
+                self.assertEqual(row["available"], ranks is not None and row["channel"] == own)
+                self.assertTrue(row["halos_verified"] if row["available"] else row["reason"])
+            shown = [(row["rank"], row["peers"], row["channel"]) for row in found["channels"]]
+            self.assertEqual(shown[1:2], [(1, "0,2,3,4", own)] if ranks else [])
 
     def test_fails_when_mpi_damages_a_message(self):
         env = {"LD_PRELOAD": os.environ["BUILD_DIR"] + "/tests/libfaulty_mpi.so", "PARTERRE_TRANSPORT": "staged"}

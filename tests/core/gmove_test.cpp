@@ -102,7 +102,7 @@ TEST(Gmove, RepeatsByTheShapesOnlyIfTheyLeaveNoDoubt) {
 }
 
 TEST(Gmove, PacksARepeatedSourceOnceForAllPeers) {
-  on_ranks(4, [](const Runtime& runtime) {
+  support::on_ranks_over_mpi(4, [](const Runtime& runtime) {
     Array<int, 2> a(Template<2>(runtime, {4, 1000}, {block(), whole()}));
     a.section(0, all).fill(1);
     gmove(a, a.section(0, all));  // plans
@@ -144,9 +144,9 @@ TEST(Gmove, HandlesSevenBlockCyclicDimensions) {
   });
 }
 
-TEST(Gmove, MovesALargeArrayInRoundsWithLittleMemory) {
-  support::on_communicator(2, [](MPI_Comm communicator) {
-    const Runtime runtime(communicator);
+void check_move_in_rounds(Channel channel) {
+  support::on_communicator(2, [&](MPI_Comm communicator) {
+    const Runtime runtime(communicator, {.channel = channel});
     constexpr Index cells = 70'001;
     using Wide = std::array<int, 64>;
     Array<Wide, 1> blocks(Template<1>(runtime, {cells}, {block()}));
@@ -157,10 +157,16 @@ TEST(Gmove, MovesALargeArrayInRoundsWithLittleMemory) {
     EXPECT_LT(runtime.memory_use().peak_bytes - before, 1.1 * cells / 2 * sizeof(Wide));
     const long sends = support::spy().sends;
     gmove(dealt, blocks);
-    EXPECT_EQ(support::spy().sends - sends, 3) << "one message to compare arguments, and one in each round";
+    if (runtime.transport() == Transport::direct && channel == Channel::mpi) {
+      EXPECT_EQ(support::spy().sends - sends, 3) << "one message to compare arguments, and one in each round";
+    }
     for (Index k = 0; const Wide& cell : dealt.section({0, cells, 5}).to_vector())
       ASSERT_EQ(cell[0], k++ % 7 == 0 ? 7 : 0);
   });
+}
+
+TEST(Gmove, MovesALargeArrayInRoundsWithLittleMemory) {
+  for (const Channel channel : {Channel::automatic, Channel::mpi}) check_move_in_rounds(channel);
 }
 
 TEST(Gmove, HasSeveralInFlight) {

@@ -132,7 +132,7 @@ TEST(HardCase, StaggeredField) {
 
 TEST(HardCase, HaloLongerThanTheMessageCap) {
   support::on_communicator(2, [](MPI_Comm communicator) {
-    const Runtime runtime(communicator, {.max_message_bytes = 64});
+    const Runtime runtime(communicator, {.max_message_bytes = 64, .channel = Channel::mpi});
     auto a = support::counting_array(Template<1>(runtime, {600}), {.shadow = 250});
     spy().longest_send = 0;
     reflect(a);

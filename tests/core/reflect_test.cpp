@@ -201,7 +201,7 @@ TEST(Reflect, FillsUnequalPeriodicShadowsOfUnevenBlocks) {
 }
 
 TEST(Reflect, SendsOneMessagePerPeerForAllArrays) {
-  on_ranks(4, [](const Runtime& runtime) {
+  support::on_ranks_over_mpi(4, [](const Runtime& runtime) {
     const ArrayOptions options{.shadow = 1, .boundary = Boundary::periodic()};
     Array<float, 2> a(Template<2>(runtime, {8, 8}), options);
     Array<char, 2> b(a.grid(), options);

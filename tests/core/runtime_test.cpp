@@ -56,6 +56,10 @@ TEST(Runtime, ReportsEveryPlacement) {
     EXPECT_EQ(mine.cpus, runtime.placement().cpus);
     EXPECT_EQ(mine.device_reason, runtime.placement().device_reason);
     EXPECT_EQ(mine.transport_reason, runtime.placement().transport_reason);
+    ASSERT_EQ(mine.channels.size(), runtime.placement().channels.size());
+    if (runtime.size() > 1) {
+      EXPECT_EQ(mine.channels.at(0).peers, runtime.placement().channels.at(0).peers);
+    }
     EXPECT_NE(mine.backend, Backend::automatic);
     EXPECT_NE(mine.transport, Transport::automatic);
   });
@@ -75,8 +79,8 @@ TEST(Runtime, PrefersOptionsToVariables) {
 
 TEST(Runtime, RefusesABadVariableOnOneRankEverywhere) {
   on_communicator(2, [](MPI_Comm communicator) {
-    for (const char* name :
-         {"PARTERRE_BACKEND", "PARTERRE_TRANSPORT", "PARTERRE_GPU_AWARE_MPI", "PARTERRE_MAX_MESSAGE_BYTES"}) {
+    for (const char* name : {"PARTERRE_BACKEND", "PARTERRE_TRANSPORT", "PARTERRE_GPU_AWARE_MPI",
+                             "PARTERRE_MAX_MESSAGE_BYTES", "PARTERRE_CHANNEL", "PARTERRE_SHARED_MEMORY_BYTES"}) {
       std::optional<ScopedVariable> variable;
       if (support::world_rank() == 1) variable.emplace(name, "fast");
       EXPECT_ERROR(Runtime(communicator), "on rank 1", name, "\"fast\"", "; use ");

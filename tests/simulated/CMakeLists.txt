@@ -7,7 +7,7 @@ function(parterre_simulated_code target)
   set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
 endfunction()
 
-parterre_simulated_code(simulated_gpu OBJECT blas.cpp compiler.cpp gpu.cpp threads.cpp)
+parterre_simulated_code(simulated_gpu OBJECT blas.cpp compiler.cpp exported_memory.cpp gpu.cpp threads.cpp)
 target_compile_options(simulated_gpu PRIVATE -O2)
 # With the flags of compiler.cpp.
 set(precompiled "${CMAKE_CURRENT_BINARY_DIR}/precompiled")
@@ -39,6 +39,9 @@ set(staged PARTERRE_BACKEND=cuda SIMULATED_WARP_SIZE=64 SIMULATED_GPU_AWARE_MPI=
 parterre_mpi_test(core.simulated.direct_warp32 8 core_tests_simulated ENVIRONMENT ${direct})
 parterre_mpi_test(core.simulated.staged_warp64 5 core_tests_simulated --gtest_filter=-*NoLeak* ENVIRONMENT ${staged})
 parterre_mpi_test(core.simulated.15_ranks 15 core_tests_simulated --gtest_filter=*UnevenSize* ENVIRONMENT ${direct})
+# The launches above use IPC.
+parterre_mpi_test(core.simulated.mpi 4 core_tests_simulated ${transfer_tests} ENVIRONMENT ${direct} PARTERRE_CHANNEL=mpi)
+parterre_mpi_test(core.simulated.two_hosts 5 core_tests_simulated ${transfer_tests} ENVIRONMENT ${staged} PRETENDED_HOSTS=2)
 # Open MPI over the real UCX, within one host. Another MPI ignores these variables.
 parterre_mpi_test(core.simulated.ucx 2 core_tests_simulated --gtest_filter=Simulation.*Ucx* ENVIRONMENT ${direct}
                   OMPI_MCA_pml=ucx,ob1 OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any UCX_TLS=self,sm)

@@ -14,6 +14,7 @@
 #include "gpu/host/external_compiler.hpp"
 #include "gpu/vendor/library_kernels.hpp"
 #include "tests/simulated/compiler.hpp"
+#include "tests/simulated/exported_memory.hpp"
 #include "util/numbers.hpp"
 
 namespace simulated {
@@ -65,6 +66,8 @@ struct Mark {
 struct Allocation {
   std::size_t bytes;
   MemoryKind kind;
+  /// For memory that is exportable, or another process's.
+  std::shared_ptr<ExportedBlock> shared{};
 };
 
 class SimulatedVendor final : public Vendor {
@@ -110,13 +113,15 @@ class SimulatedVendor final : public Vendor {
 
   void* allocate(std::size_t bytes, MemoryKind kind) override {
     require(bytes > 0, "an empty allocation");
-    if (kind == MemoryKind::device && bytes > free_bytes()) return nullptr;
-    void* memory = nullptr;
-    if (posix_memalign(&memory, allocation_alignment, bytes + guard_bytes) != 0) return nullptr;
+    if (kind != MemoryKind::pinned && bytes > free_bytes()) return nullptr;
+    if (kind == MemoryKind::exportable && bytes > settings.most_exportable_bytes) return nullptr;
+    const auto shared = kind == MemoryKind::exportable ? std::make_shared<ExportedBlock>(bytes + guard_bytes) : nullptr;
+    void* memory = shared ? shared->data() : nullptr;
+    if (!shared && posix_memalign(&memory, allocation_alignment, bytes + guard_bytes) != 0) return nullptr;
     std::memset(memory, poison, bytes + guard_bytes);
-    allocations_[static_cast<const char*>(memory)] = {bytes, kind};
+    allocations_[static_cast<const char*>(memory)] = {bytes, kind, shared};
     ++counters.allocations;
-    if (kind == MemoryKind::device) counters.device_bytes += bytes;
+    if (kind != MemoryKind::pinned) counters.device_bytes += bytes;
     return memory;
   }
 
@@ -125,9 +130,34 @@ class SimulatedVendor final : public Vendor {
     require(found != allocations_.end() && found->second.kind == kind, "memory was freed wrongly");
     const std::string_view guard(found->first + found->second.bytes, guard_bytes);
     require(guard.find_first_not_of(static_cast<char>(poison)) == std::string_view::npos, "a write past an allocation");
-    if (kind == MemoryKind::device) counters.device_bytes -= found->second.bytes;
+    require(!found->second.shared || found->second.shared->openings() == 1,
+            "memory was freed that another process has open");
+    if (kind != MemoryKind::pinned) counters.device_bytes -= found->second.bytes;
     allocations_.erase(found);
-    std::free(memory);
+    if (kind != MemoryKind::exportable) std::free(memory);
+  }
+
+  ExportedMemory export_memory(void* memory) override {
+    const Allocation& allocation = allocations_.at(static_cast<const char*>(memory));
+    require(allocation.kind == MemoryKind::exportable, "this memory cannot be exported");
+    require(settings.ipc != Settings::Ipc::forbidden, "IPC is forbidden");
+    return allocation.shared->exported();
+  }
+
+  void enable_peer_access(const std::string& /*pci_bus_id*/) override {
+    require(settings.ipc != Settings::Ipc::without_peer_access, "no peer access");
+  }
+
+  void* open_exported(const ExportedMemory& exported) override {
+    const auto shared = settings.ipc == Settings::Ipc::loses_writes ? std::make_shared<ExportedBlock>(exported[2])
+                                                                    : std::make_shared<ExportedBlock>(exported);
+    allocations_[shared->data()] = {shared->size() - guard_bytes, MemoryKind::device, shared};
+    ++counters.opened_handles;
+    return shared->data();
+  }
+
+  void close_exported(void* memory) override {
+    require(allocations_.erase(static_cast<const char*>(memory)) == 1, "memory was closed that is not open");
   }
 
   std::size_t free_bytes() override {
@@ -283,7 +313,7 @@ class SimulatedVendor final : public Vendor {
     auto found = allocations_.upper_bound(first);
     if (found == allocations_.begin()) return false;
     --found;
-    return found->second.kind == MemoryKind::device && first + bytes <= found->first + found->second.bytes;
+    return found->second.kind != MemoryKind::pinned && first + bytes <= found->first + found->second.bytes;
   }
 
   Settings settings;

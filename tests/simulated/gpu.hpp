@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <parterre/gpu/backend.hpp>
 #include <parterre/gpu/launch.hpp>
@@ -25,6 +26,8 @@ struct Call {
 };
 
 struct Settings {
+  enum class Ipc : std::uint8_t { works, forbidden, without_peer_access, loses_writes };
+
   /// Which vendor it stands in for.
   parterre::Backend backend = parterre::Backend::cuda;
   /// By default one GPU that no other process has.
@@ -42,6 +45,9 @@ struct Settings {
   bool rocm_aware_mpi = false;
   /// What UCX takes beside the host's: 2 for CUDA's memory, and 8 for ROCm's.
   std::uint64_t ucx_memory_types = 2 | 8;
+  Ipc ipc = Ipc::works;
+  /// Larger allocations for other processes fail.
+  std::size_t most_exportable_bytes = SIZE_MAX;
   /// Plants a driver that fails to start.
   bool unusable = false;
   /// Plants a bug: waiting for a stream returns at once.
@@ -57,6 +63,8 @@ struct Counters {
   long waits = 0;
   long launches = 0;
   long allocations = 0;
+  /// Of other processes' memory, in all.
+  long opened_handles = 0;
   long streams_and_events = 0;
   std::size_t device_bytes = 0;
   /// Such as "outer{inner{}}".

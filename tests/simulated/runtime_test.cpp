@@ -34,6 +34,7 @@ class Simulation : public testing::Test {
   support::ScopedVariable backend_{"PARTERRE_BACKEND", "auto"};
   support::ScopedVariable no_opencl_{"PARTERRE_OPENCL_PLATFORM", "no such platform"};
   support::ScopedVariable transport_{"PARTERRE_TRANSPORT", "auto"};
+  support::ScopedVariable channel_{"PARTERRE_CHANNEL", "auto"};
   // Hides the launcher's count, which knows nothing of pretended hosts.
   support::ScopedVariable open_mpi_{"OMPI_COMM_WORLD_LOCAL_RANK", ""};
   support::ScopedVariable mpich_{"MPI_LOCALRANKID", ""};
@@ -138,7 +139,7 @@ TEST_F(Simulation, HardCaseUcxTakesNoDeviceMemory) {
       EXPECT_EQ(Runtime(communicator).transport(), Transport::direct);
 
       if (world_rank() == 1) settings().ucx_memory_types = (2 | 8) - type;
-      const Runtime runtime(communicator);
+      const Runtime runtime(communicator, {.channel = Channel::mpi});
       EXPECT_EQ(runtime.transport(), Transport::staged);
       EXPECT_TRUE(halo_arrives(runtime));
       EXPECT_ERROR(Runtime(communicator, {.transport = Transport::direct}), "UCX", "rank 1", advice);
@@ -163,7 +164,7 @@ TEST_F(Simulation, HardCaseMpiIsNotGpuAware) {
   on_communicator(2, [](MPI_Comm communicator) {
     settings().gpu_aware_mpi = world_rank() == 0;
     spy().on_buffer = [](const void* buffer) { EXPECT_FALSE(simulated::is_device_memory(buffer)); };
-    const Runtime runtime(communicator);
+    const Runtime runtime(communicator, {.channel = Channel::mpi});
     EXPECT_EQ(runtime.transport(), Transport::staged);
     EXPECT_TRUE(halo_arrives(runtime));
 
@@ -180,7 +181,7 @@ TEST_F(Simulation, AsksMpiAboutRocmOnHip) {
     for (const bool aware : {false, true}) {
       settings().gpu_aware_mpi = !aware;
       settings().rocm_aware_mpi = aware;
-      const Runtime runtime(communicator);
+      const Runtime runtime(communicator, {.channel = Channel::mpi});
       EXPECT_EQ(runtime.backend(), Backend::hip);
       EXPECT_EQ(runtime.transport(), aware ? Transport::direct : Transport::staged);
       EXPECT_TRUE(halo_arrives(runtime));
@@ -191,7 +192,7 @@ TEST_F(Simulation, AsksMpiAboutRocmOnHip) {
 TEST_F(Simulation, GivesDeviceMemoryToAGpuAwareMpi) {
   on_communicator(2, [](MPI_Comm communicator) {
     settings().gpu_aware_mpi = true;
-    const Runtime runtime(communicator);
+    const Runtime runtime(communicator, {.channel = Channel::mpi});
     int device_buffers = 0;
     spy().on_buffer = [&](const void* buffer) { device_buffers += simulated::is_device_memory(buffer) ? 1 : 0; };
     EXPECT_EQ(runtime.transport(), Transport::direct);
@@ -204,7 +205,7 @@ TEST_F(Simulation, GivesDeviceMemoryToAGpuAwareMpi) {
 TEST_F(Simulation, ShowsAMissingWaitBeforeASend) {
   on_communicator(2, [](MPI_Comm communicator) {
     settings().gpu_aware_mpi = true;
-    for (const Transport transport : {Transport::direct, Transport::staged}) {
+    for (const Transport transport : {Transport::direct, Transport::staged, Transport::automatic}) {
       const Runtime runtime(communicator, {.transport = transport});
       auto a = support::counting_array(Template<1>(runtime, {4}), {.shadow = 1});
       reflect(a);
@@ -222,7 +223,7 @@ TEST_F(Simulation, ExchangesWithTwoLaunchesAndNoAllocation) {
     const long handles = counters().streams_and_events;
     const std::size_t bytes = counters().device_bytes;
     {
-      const Runtime runtime(communicator);
+      const Runtime runtime(communicator, {.channel = Channel::mpi});
       const ArrayOptions options{.shadow = 2, .boundary = Boundary::periodic()};
       Array<double, 3> a(Template<3>(runtime, {8, 8, 8}), options);
       Array<char, 3> b(a.grid(), options);
@@ -235,6 +236,89 @@ TEST_F(Simulation, ExchangesWithTwoLaunchesAndNoAllocation) {
     }
     EXPECT_EQ(counters().streams_and_events, handles);
     EXPECT_EQ(counters().device_bytes, bytes);
+  });
+}
+
+TEST_F(Simulation, PacksStraightIntoThePeersGpuWithAnyMpi) {
+  on_communicator(4, [](MPI_Comm communicator) {
+    settings().gpu_aware_mpi = false;
+    const auto close_earlier_runtimes = [&] {
+      for (int k = 0; k < 3; ++k) barrier(Runtime(communicator, {.channel = Channel::mpi}));
+      return counters().device_bytes;
+    };
+    const std::size_t bytes = close_earlier_runtimes();
+    {
+      const Runtime runtime(communicator);
+      EXPECT_EQ(runtime.placement().channels.at(0).channel, Channel::ipc);
+      Array<double, 3> a(Template<3>(runtime, {8, 8, 8}), {.shadow = 2, .boundary = Boundary::periodic()});
+      reflect(a);
+      const simulated::Counters before = counters();
+      const long sends = spy().sends;
+      settings().on_call = [](const simulated::Call& call) { EXPECT_NE(call.kind, simulated::Call::Kind::copy); };
+      for (int k = 0; k < 10; ++k) reflect(a);
+      settings().on_call = nullptr;
+      EXPECT_EQ(spy().sends, sends);
+      EXPECT_EQ(counters().launches - before.launches, 20);
+      EXPECT_EQ(counters().waits - before.waits, 10);
+      EXPECT_EQ(counters().allocations, before.allocations);
+      EXPECT_EQ(counters().opened_handles, before.opened_handles);
+    }
+    EXPECT_EQ(close_earlier_runtimes(), bytes);
+  });
+}
+
+TEST_F(Simulation, FallsBackToMpiWhereIpcFails) {
+  using Ipc = simulated::Settings::Ipc;
+  on_communicator(2, [](MPI_Comm communicator) {
+    for (const auto& [fault, words] :
+         {std::pair(Ipc::forbidden, "on rank 1, simulated GPU: IPC is forbidden"),
+          std::pair(Ipc::without_peer_access, "on rank 1, simulated GPU: no peer access"),
+          std::pair(Ipc::loses_writes, "on rank 0, what the other rank wrote to its GPU did not arrive")}) {
+      settings().ipc = world_rank() == 1 ? fault : Ipc::works;
+      const Runtime runtime(communicator);
+      EXPECT_EQ(runtime.placement().channels.at(0).channel, Channel::mpi);
+      EXPECT_EQ(runtime.placement().channels.at(0).reason, words);
+      EXPECT_TRUE(halo_arrives(runtime));
+    }
+  });
+}
+
+TEST_F(Simulation, TakesADetourWhenAnInboxCannotBeAllocatedOrOpened) {
+  on_communicator(2, [](MPI_Comm communicator) {
+    for (const bool is_aware : {false, true}) {
+      settings().gpu_aware_mpi = is_aware;
+      settings().most_exportable_bytes = SIZE_MAX;
+      settings().ipc = simulated::Settings::Ipc::works;
+      const Runtime runtime(communicator);
+      if (world_rank() == 1) {
+        settings().most_exportable_bytes = 0;
+        settings().ipc = simulated::Settings::Ipc::without_peer_access;
+      }
+      int device_buffers = 0;
+      spy().on_buffer = [&](const void* buffer) { device_buffers += simulated::is_device_memory(buffer) ? 1 : 0; };
+      EXPECT_TRUE(halo_arrives(runtime));
+      spy().on_buffer = nullptr;
+      EXPECT_EQ(device_buffers, is_aware ? 2 : 0);
+    }
+  });
+}
+
+TEST_F(Simulation, SendsALargeStagedMessageWhileItsLaterChunksAreCopied) {
+  on_communicator(2, [](MPI_Comm communicator) {
+    const Runtime runtime(communicator, {.transport = Transport::staged});
+    Array<double, 1> a(Template<1>(runtime, {600'000}), {.shadow = 300'000});
+    reflect(a);
+    // c is a copy, w a wait, and m a message.
+    std::string order;
+    settings().on_call = [&](const simulated::Call& call) {
+      if (call.kind != simulated::Call::Kind::library_kernel)
+        order += call.kind == simulated::Call::Kind::copy ? 'c' : 'w';
+    };
+    spy().on_buffer = [&](const void* /*buffer*/) { order += 'm'; };
+    reflect(a);
+    settings().on_call = nullptr;
+    spy().on_buffer = nullptr;
+    EXPECT_EQ(order, "cccwmmmmwmwmccc");
   });
 }
 

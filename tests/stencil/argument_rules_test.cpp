@@ -68,7 +68,7 @@ TEST(StencilComponents, TradeStorageAsAWholeAndCanBeProbed) {
 }
 
 TEST(StencilComponents, CrossAFaceOnlyWhereTheyAreRead) {
-  support::on_ranks(3, [](const pt::Runtime& runtime) {
+  support::on_ranks_over_mpi(3, [](const pt::Runtime& runtime) {
     Streaming lattice(runtime);
     lattice.run({});
     support::spy().sends = support::spy().longest_send = 0;

@@ -17,9 +17,9 @@ const std::vector<Index> tile{64};
 
 bool is_device(const pt::Runtime& runtime) { return runtime.backend() != pt::Backend::host; }
 
-void on_grid(const std::function<void(const pt::Runtime&, const pt::Template<2>&)>& test) {
+void on_grid(const std::function<void(const pt::Runtime&, const pt::Template<2>&)>& test, bool over_mpi = false) {
   const int ranks = support::world_size() >= 4 ? 4 : std::min(support::world_size(), 2);
-  support::on_ranks(ranks, [&](const pt::Runtime& runtime) {
+  (over_mpi ? support::on_ranks_over_mpi : support::on_ranks)(ranks, [&](const pt::Runtime& runtime) {
     test(runtime, pt::Template<2>(pt::Nodes(runtime, {std::min(ranks, 2), std::max(ranks / 2, 1)}), {rows, columns}));
   });
 }
@@ -54,27 +54,30 @@ pt::StencilPlan compare(const Kernel& kernel, const std::tuple<Arrays&...>& arra
 }
 
 TEST(StencilFusion, UpdatesFdtdInPlaceAndLeavesItsArraysWhereTheyWere) {
-  on_grid([](const pt::Runtime& runtime, const pt::Template<2>& grid) {
-    Fdtd fdtd(grid, rows, columns, 3);
-    const void* const storage = fdtd.ez.local().native;
-    // An odd and an even number of passes, of which the last has one step.
-    for (const Index steps : {7, 4}) {
-      const pt::StencilPlan plan = compare(Fdtd::kernel(), fdtd.fields(), {.steps = steps, .fuse = 3, .tile = tile});
-      EXPECT_EQ(std::pair(plan.fuse, plan.fuse_stages), std::pair(3, true));
-      EXPECT_EQ(plan.scratch_bytes > 0, is_device(runtime));
-      EXPECT_EQ(fdtd.ez.local().native, storage);
-    }
-    const auto sends_of = [&](const pt::StencilOptions& options) {
-      fdtd.run(options);
-      const long before = support::spy().sends;
-      fdtd.run(options);
-      return support::spy().sends - before;
-    };
-    const long of_one_pass = sends_of({.steps = 3, .fuse = 3, .tile = tile});
-    EXPECT_EQ(of_one_pass > 0, runtime.size() > 1);
-    EXPECT_EQ(sends_of({.steps = 7, .fuse = 3, .tile = tile}), 3 * of_one_pass);
-    EXPECT_EQ(sends_of({.steps = 7, .fuse = 1, .tile = tile, .fuse_stages = true}), 7 * of_one_pass);
-  });
+  on_grid(
+      [](const pt::Runtime& runtime, const pt::Template<2>& grid) {
+        Fdtd fdtd(grid, rows, columns, 3);
+        const void* const storage = fdtd.ez.local().native;
+        // An odd and an even number of passes, of which the last has one step.
+        for (const Index steps : {7, 4}) {
+          const pt::StencilPlan plan =
+              compare(Fdtd::kernel(), fdtd.fields(), {.steps = steps, .fuse = 3, .tile = tile});
+          EXPECT_EQ(std::pair(plan.fuse, plan.fuse_stages), std::pair(3, true));
+          EXPECT_EQ(plan.scratch_bytes > 0, is_device(runtime));
+          EXPECT_EQ(fdtd.ez.local().native, storage);
+        }
+        const auto sends_of = [&](const pt::StencilOptions& options) {
+          fdtd.run(options);
+          const long before = support::spy().sends;
+          fdtd.run(options);
+          return support::spy().sends - before;
+        };
+        const long of_one_pass = sends_of({.steps = 3, .fuse = 3, .tile = tile});
+        EXPECT_EQ(of_one_pass > 0, runtime.size() > 1);
+        EXPECT_EQ(sends_of({.steps = 7, .fuse = 3, .tile = tile}), 3 * of_one_pass);
+        EXPECT_EQ(sends_of({.steps = 7, .fuse = 1, .tile = tile, .fuse_stages = true}), 7 * of_one_pass);
+      },
+      true);
 }
 
 TEST(StencilFusion, TakesTheScratchThatItReportsAndNoMoreThanTheCap) {

@@ -116,7 +116,7 @@ TEST(StencilPlan, TellsWhatLimitsTheDepth) {
 }
 
 TEST(StencilPlan, ExchangesOncePerPassAndOnlyWhatHasChanged) {
-  support::on_ranks(2, [](const pt::Runtime& runtime) {
+  support::on_ranks_over_mpi(2, [](const pt::Runtime& runtime) {
     Pair pair(runtime, 2);
     const auto sends_of = [&](const Flexible& kernel, const pt::StencilOptions& options) {
       pair.run(kernel, options);

@@ -1,13 +1,16 @@
 // The main function of the tests that run under mpirun. Rank 0 reports progress, and every rank its own failures.
+// PRETENDED_HOSTS deals the ranks to that many hosts in turn.
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <memory>
+#include <parterre/choices.hpp>
 #include <parterre/error.hpp>
 #include <thread>
 
 #include "tests/support/ranks.hpp"
+#include "tests/support/spy.hpp"
 
 namespace pt = parterre;
 
@@ -101,12 +104,19 @@ void on_ranks(int count, const std::function<void(const pt::Runtime&)>& test) {
   });
 }
 
+void on_ranks_over_mpi(int count, const std::function<void(const pt::Runtime&)>& test) {
+  on_communicator(count,
+                  [&](MPI_Comm communicator) { test(pt::Runtime(communicator, {.channel = pt::Channel::mpi})); });
+}
+
 }  // namespace support
 
 int main(int argc, char** argv) {
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   testing::InitGoogleTest(&argc, argv);
+  if (const auto hosts = pt::detail::environment("PRETENDED_HOSTS"))
+    support::spy().pretended_host = support::world_rank() % std::stoi(std::string(*hosts));
   const int status = support::run_tests();
   support::runtimes.clear();
   MPI_Finalize();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <map>
 #include <new>
 
 namespace support {
@@ -35,6 +36,35 @@ void note_partner(int rank) {
   if (rank >= 0 && rank < 64) spy().partners |= std::uint64_t{1} << rank;
 }
 
+struct SpiedMessage {
+  const void* buffer;
+  int count;
+  int peer;
+  int tag;
+  bool is_send;
+};
+
+void note_message(const SpiedMessage& message) {
+  note_partner(message.peer);
+  if (spy().on_buffer) spy().on_buffer(message.buffer);
+  if (!message.is_send) return;
+  ++spy().sends;
+  spy().longest_send = std::max(spy().longest_send, message.count);
+  spy().highest_tag = std::max(spy().highest_tag, message.tag);
+}
+
+/// Never destroyed, because exit handlers free requests.
+std::map<MPI_Request, SpiedMessage>& persistent_messages() {
+  static auto* const messages = new std::map<MPI_Request, SpiedMessage>;
+  return *messages;
+}
+
+int note_persistent(int status, MPI_Request request, const SpiedMessage& message) {
+  ++spy().prepared_messages;
+  persistent_messages()[request] = message;
+  return status;
+}
+
 }  // namespace
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
@@ -61,11 +91,7 @@ void operator delete(void* block, std::size_t /*bytes*/) noexcept { operator del
 // NOLINTBEGIN(readability-identifier-naming)
 int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request* request) {
-  ++spy().sends;
-  note_partner(dest);
-  spy().longest_send = std::max(spy().longest_send, count);
-  spy().highest_tag = std::max(spy().highest_tag, tag);
-  if (spy().on_buffer) spy().on_buffer(buf);
+  note_message({buf, count, dest, tag, true});
   return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }
 
@@ -84,9 +110,30 @@ int MPI_Ialltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, voi
 }
 
 int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request* request) {
-  note_partner(source);
-  if (spy().on_buffer) spy().on_buffer(buf);
+  note_message({buf, count, source, tag, false});
   return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
+}
+
+int MPI_Send_init(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+                  MPI_Request* request) {
+  const int status = PMPI_Send_init(buf, count, datatype, dest, tag, comm, request);
+  return note_persistent(status, *request, {buf, count, dest, tag, true});
+}
+
+int MPI_Recv_init(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                  MPI_Request* request) {
+  const int status = PMPI_Recv_init(buf, count, datatype, source, tag, comm, request);
+  return note_persistent(status, *request, {buf, count, source, tag, false});
+}
+
+int MPI_Start(MPI_Request* request) {
+  note_message(persistent_messages().at(*request));
+  return PMPI_Start(request);
+}
+
+int MPI_Request_free(MPI_Request* request) {
+  persistent_messages().erase(*request);
+  return PMPI_Request_free(request);
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {

@@ -8,7 +8,10 @@
 namespace support {
 
 struct Spy {
+  /// Halos and moves within a host show here only with Channel::mpi.
   long sends = 0;
+  /// Persistent requests that have been made.
+  long prepared_messages = 0;
   /// A bit for each of the first 64 ranks of a communicator that this one has sent to or received from. An all-to-all
   /// sets those of all ranks.
   std::uint64_t partners = 0;

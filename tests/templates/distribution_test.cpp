@@ -162,6 +162,34 @@ TEST(NodeGrid, HasFewestEmptyRanksThenLeastCutArea) {
   EXPECT_EQ(chosen({1000, 1000, 1000}, 1000000), (Cell{100, 100, 100}));
 }
 
+TEST(NodeGrid, CutsLeastBetweenHosts) {
+  const Dims<Index> extents{120, 360, 240};
+  for (const int ranks : {4, 12, 24, 60}) {
+    for (const int per_host : {1, 2, 3, 4, 6, 12}) {
+      if (ranks % per_host != 0) continue;
+      const auto cost = [&](const Dims<Index>& grid) {
+        Index total = 0;
+        for (int rank = 0; rank < ranks; ++rank) {
+          for (int d = 0; d < 3; ++d) {
+            Dims<Index> next = coordinates_of(grid, rank);
+            if (++next[d] == grid[d]) continue;
+            const Index face = product(extents) / extents[d] * grid[d] / ranks;
+            total += face * (rank_at(grid, next) / per_host == rank / per_host ? 1 : remote_face_weight);
+          }
+        }
+        return total;
+      };
+      const Index least = cost(choose_node_grid(extents, {}, ranks, 1, per_host));
+      for_each_position({ranks, ranks}, [&](const Dims<Index>& at) {
+        const Index first_two = (at[0] + 1) * (at[1] + 1);
+        if (ranks % first_two != 0) return;
+        EXPECT_LE(least, cost({at[0] + 1, at[1] + 1, ranks / first_two}))
+            << ranks << " ranks, " << per_host << " per host";
+      });
+    }
+  }
+}
+
 TEST(NodeGrid, SplitsEarlierDimensionsOnTies) {
   EXPECT_EQ(chosen({64, 64, 64}, 2), (Cell{2, 1, 1}));
   EXPECT_EQ(chosen({64, 64, 64}, 12), (Cell{3, 2, 2}));
