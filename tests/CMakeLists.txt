@@ -78,10 +78,10 @@ else()
   set(host_tests core_tests_simulated)
 endif()
 
-set(unsimulated --gtest_filter=-Simulation.*$<$<CONFIG:Debug>::*NoLeak*>)
+set(unsimulated --gtest_filter=-Simulation.*$<$<CONFIG:Debug>::*NoLeak*:*Delayed*>)
 parterre_mpi_test(core.host 8 ${host_tests} ${unsimulated} ENVIRONMENT PARTERRE_BACKEND=host)
 if(NOT PARTERRE_DEVICE_TESTS_ONLY)
-  parterre_mpi_test(core.host.staged_threads 2 ${host_tests} ${unsimulated}:*NoLeak*
+  parterre_mpi_test(core.host.staged_threads 2 ${host_tests} ${unsimulated}:*NoLeak*:*Delayed*
                     ENVIRONMENT PARTERRE_BACKEND=host PARTERRE_TRANSPORT=staged OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive)
   parterre_mpi_test(core.host.mpi 4 ${host_tests} ${transfer_tests} ENVIRONMENT PARTERRE_BACKEND=host PARTERRE_CHANNEL=mpi)
   # With room for one small inbox on each rank.

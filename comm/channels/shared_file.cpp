@@ -35,13 +35,14 @@ std::size_t in_whole_pages(std::size_t bytes) {
 }  // namespace
 
 std::string SharedFile::new_name() {
-  return concat("/parterre-", getpid(), '-', std::chrono::steady_clock::now().time_since_epoch().count());
+  return concat("/dev/shm/parterre-", getpid(), '-', std::chrono::steady_clock::now().time_since_epoch().count());
 }
 
-void SharedFile::remove_name(const std::string& name) { shm_unlink(name.c_str()); }
+void SharedFile::remove_name(const std::string& name) { unlink(name.c_str()); }
 
 SharedFile::SharedFile(const std::string& name, int ranks, bool creates, std::size_t limit_bytes)
-    : descriptor_(shm_open(name.c_str(), creates ? O_RDWR | O_CREAT | O_EXCL : O_RDWR, S_IRUSR | S_IWUSR)),
+    : descriptor_(
+          open(name.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | (creates ? O_CREAT | O_EXCL : 0), S_IRUSR | S_IWUSR)),
       ranks_(ranks),
       room_bytes_(limit_bytes) {
   if (descriptor_ < 0) fail_to_share(creates ? "create" : "open", errno);

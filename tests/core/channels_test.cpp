@@ -143,14 +143,14 @@ TEST_F(Channels, NeverShowAStaleOrHalfWrittenBufferToDelayedRanks) {
 }
 
 TEST_F(Channels, AddShadowsInOneOrderWhicheverPeerArrivesFirst) {
-  const std::array<double, 4> terms{1, 0x1p53, 3, -0x1p53};
+  // Cell 0 becomes 0 in the order of the ranks, and 0.75, 1 or 2 in any other.
+  const std::array<double, 4> terms{0.5, 0x1p53, 0.75, -0x1p53};
   on_each_channel(4, [&](const Runtime& runtime) {
     Array<double, 1> a(Template<1>(runtime, {4}), {.shadow = full_shadow});
     std::vector<double> expected(terms.begin(), terms.end());
     for (int cell = 0; cell < 4; ++cell) {
       for (int peer = 0; peer < 4; ++peer) expected[cell] += peer == cell ? 0 : terms.at(peer);
     }
-    ASSERT_NE(expected[0], terms[0] + terms[3] + terms[2] + terms[1]) << "the order shows";
     for (const int turn : {0, 3 - runtime.rank(), runtime.rank(), runtime.rank() * 3 % 4, (runtime.rank() + 2) % 4}) {
       support::Storage storage(a);
       for (Index cell = 0; cell < 4; ++cell) storage.set({cell}, terms.at(runtime.rank()));

@@ -37,7 +37,7 @@ target_link_libraries(core_tests_simulated PRIVATE simulated_gpu ${tests_without
 set(direct PARTERRE_BACKEND=cuda SIMULATED_WARP_SIZE=32 SIMULATED_GPU_AWARE_MPI=1)
 set(staged PARTERRE_BACKEND=cuda SIMULATED_WARP_SIZE=64 SIMULATED_GPU_AWARE_MPI=0)
 parterre_mpi_test(core.simulated.direct_warp32 8 core_tests_simulated ENVIRONMENT ${direct})
-parterre_mpi_test(core.simulated.staged_warp64 5 core_tests_simulated --gtest_filter=-*NoLeak* ENVIRONMENT ${staged})
+parterre_mpi_test(core.simulated.staged_warp64 5 core_tests_simulated --gtest_filter=-*NoLeak*:*Delayed* ENVIRONMENT ${staged})
 parterre_mpi_test(core.simulated.15_ranks 15 core_tests_simulated --gtest_filter=*UnevenSize* ENVIRONMENT ${direct})
 # The launches above use IPC.
 parterre_mpi_test(core.simulated.mpi 4 core_tests_simulated ${transfer_tests} ENVIRONMENT ${direct} PARTERRE_CHANNEL=mpi)

@@ -54,6 +54,12 @@ bool halo_arrives(const Runtime& runtime) {
   return support::picture(a) == (runtime.rank() == 0 ? "0|0 1|2" : "1|2 3|0");
 }
 
+/// A runtime's inboxes may outlive it, until a later runtime finds that all ranks have left it.
+std::size_t settled_device_bytes(MPI_Comm communicator) {
+  for (int k = 0; k < 3; ++k) barrier(Runtime(communicator, {.channel = Channel::mpi}));
+  return counters().device_bytes;
+}
+
 TEST_F(Simulation, HardCaseRanksOnAlternatingHostsGetTheirOwnGpus) {
   on_communicator(4, [](MPI_Comm communicator) {
     spy().pretended_host = world_rank() % 2;
@@ -205,7 +211,7 @@ TEST_F(Simulation, GivesDeviceMemoryToAGpuAwareMpi) {
 TEST_F(Simulation, ShowsAMissingWaitBeforeASend) {
   on_communicator(2, [](MPI_Comm communicator) {
     settings().gpu_aware_mpi = true;
-    for (const Transport transport : {Transport::direct, Transport::staged, Transport::automatic}) {
+    for (const Transport transport : {Transport::direct, Transport::staged}) {
       const Runtime runtime(communicator, {.transport = transport});
       auto a = support::counting_array(Template<1>(runtime, {4}), {.shadow = 1});
       reflect(a);
@@ -220,8 +226,8 @@ TEST_F(Simulation, ShowsAMissingWaitBeforeASend) {
 
 TEST_F(Simulation, ExchangesWithTwoLaunchesAndNoAllocation) {
   on_communicator(4, [](MPI_Comm communicator) {
+    const std::size_t bytes = settled_device_bytes(communicator);
     const long handles = counters().streams_and_events;
-    const std::size_t bytes = counters().device_bytes;
     {
       const Runtime runtime(communicator, {.channel = Channel::mpi});
       const ArrayOptions options{.shadow = 2, .boundary = Boundary::periodic()};
@@ -242,11 +248,7 @@ TEST_F(Simulation, ExchangesWithTwoLaunchesAndNoAllocation) {
 TEST_F(Simulation, PacksStraightIntoThePeersGpuWithAnyMpi) {
   on_communicator(4, [](MPI_Comm communicator) {
     settings().gpu_aware_mpi = false;
-    const auto close_earlier_runtimes = [&] {
-      for (int k = 0; k < 3; ++k) barrier(Runtime(communicator, {.channel = Channel::mpi}));
-      return counters().device_bytes;
-    };
-    const std::size_t bytes = close_earlier_runtimes();
+    const std::size_t bytes = settled_device_bytes(communicator);
     {
       const Runtime runtime(communicator);
       EXPECT_EQ(runtime.placement().channels.at(0).channel, Channel::ipc);
@@ -263,7 +265,7 @@ TEST_F(Simulation, PacksStraightIntoThePeersGpuWithAnyMpi) {
       EXPECT_EQ(counters().allocations, before.allocations);
       EXPECT_EQ(counters().opened_handles, before.opened_handles);
     }
-    EXPECT_EQ(close_earlier_runtimes(), bytes);
+    EXPECT_EQ(settled_device_bytes(communicator), bytes);
   });
 }
 

@@ -64,7 +64,7 @@ ArrayStates states_of(Container&& arrays) {
 
 /// Collective. Starts to fill the shadow cells from their owners and boundaries, after earlier work on the queue.
 /// `arrays` is an Array or a ComponentArray, a container of them, or std::tie(...) of any types and templates on the
-/// same nodes. All of them share one message per peer. The options do not count components as a dimension.
+/// same nodes. They share their messages. The options do not count components as a dimension.
 template <class Arrays>
 Exchange reflect_async(Arrays&& arrays, const ReflectOptions& options = {}) {
   return detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options,
