@@ -16,8 +16,9 @@ Exchanger::Exchanger(Communicator& communicator, Device& device, DeviceQueue& qu
 std::shared_ptr<const Transfer> Exchanger::compile(std::span<const TransferPart> parts, Delivery delivery,
                                                    const Members& members) {
   const auto link_of = [&](int peer) { return links_.link_to(members.rank_of(peer)); };
-  auto transfer = std::make_shared<Transfer>(
-      compile_transfer(parts, delivery, {link_of, mpi_.reaches_arrays()}, *device_, *queue_));
+  const Routes routes{link_of, mpi_.reaches_arrays(),
+                      delivery == Delivery::beside_queue && links_.leaves_large_faces_to_mpi()};
+  auto transfer = std::make_shared<Transfer>(compile_transfer(parts, delivery, routes, *device_, *queue_));
   transfer->group = members.fingerprint();
   for (auto* pieces : {&transfer->send_pieces, &transfer->receive_pieces})
     mpi_.cut(*pieces, [&](int peer) { return links_.is_on_host(members.rank_of(peer)); });

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <functional>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "templates/runs.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 // A region of this size pays for a message of its own, which then may need no packing.
 constexpr Index least_lone_piece_bytes = Index{16} << 10;
+// Smaller faces pass through a link's inbox within the cache.
+constexpr Index least_large_face_bytes = Index{1} << 20;
 
 using RegionsByPeer = std::map<int, std::vector<Region>> TransferPlan::*;
 
@@ -157,19 +160,35 @@ class CopyLists {
   std::vector<Addition> additions_;
 };
 
+/// The same for the sender and the receiver.
+bool is_large_face(const TransferPart& part, const Region& region) {
+  const auto is_plain = [](const Runs& runs) {
+    return runs.repeats == 1 && (runs.first.step == 1 || runs.count() == 1);
+  };
+  const Index cells = cell_count(region.to);
+  return part.is_slab && !region.negated && std::ranges::all_of(region.from, is_plain) &&
+         cells == region.to[0].count() * part.to.layout->acc[0] &&
+         cells * element_bytes_of(part) >= least_large_face_bytes;
+}
+
 /// One for each peer, in ascending order. Those on links take the next `buffers`.
 std::vector<Message> list_messages(std::span<const TransferPart> parts, RegionsByPeer direction, const Routes& routes,
                                    int& buffers) {
   std::map<int, std::size_t> sizes;
+  std::set<int> with_other_regions;
   for (const TransferPart& part : parts) {
     for (const auto& [peer, regions] : part.plan.*direction) {
-      for (const Region& region : regions) sizes[peer] += packed_bytes(region, part);
+      for (const Region& region : regions) {
+        sizes[peer] += packed_bytes(region, part);
+        if (!is_large_face(part, region)) with_other_regions.insert(peer);
+      }
     }
   }
   std::vector<Message> messages;
   for (const auto& [peer, bytes] : sizes) {
     if (bytes == 0) continue;
-    const int link = routes.link_of(peer);
+    const int link =
+        routes.mpi_takes_large_faces && !with_other_regions.contains(peer) ? no_link : routes.link_of(peer);
     messages.push_back({peer, bytes, link, link == no_link ? exchange_buffer : buffers++});
   }
   return messages;

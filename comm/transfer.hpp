@@ -28,6 +28,9 @@ struct TransferPart {
   Operand to;
   /// Of the elements, where they are negated or added.
   Number number = Number::u8;
+  /// A halo of an array of Parterre's own that is split in its first dimension only. Its strides are the same on all
+  /// ranks.
+  bool is_slab = false;
 };
 
 enum class Delivery : std::uint8_t {
@@ -52,6 +55,9 @@ struct Routes {
   FunctionRef<int(int peer)> link_of;
   /// Whether MPI can use an array's cells where they lie.
   bool mpi_reaches_arrays;
+  /// Whether MPI gets a message of large contiguous faces even if there is a link. It copies them once, and a link
+  /// twice.
+  bool mpi_takes_large_faces = false;
 };
 
 /// All that goes to one peer, or comes from it.

@@ -44,9 +44,7 @@ std::size_t shared_memory_limit() {
 }
 
 /// The channel to try, without its peers.
-PeerChannel resolve_channel(Channel requested, Backend backend, const TransportChoice& transport) {
-  const auto named =
-      parse_choice<Channel>(environment("PARTERRE_CHANNEL").value_or("auto"), channel_names, "PARTERRE_CHANNEL");
+PeerChannel resolve_channel(Channel requested, Channel named, Backend backend, const TransportChoice& transport) {
   Channel own = backend == Backend::host ? Channel::shared_memory : Channel::ipc;
   if (backend == Backend::opencl) own = Channel::mpi;
   const Channel wanted = requested == Channel::automatic ? named : requested;
@@ -185,8 +183,12 @@ std::vector<PeerChannel> choose_channels(Communicator& communicator, Device& dev
   std::size_t limit_bytes = 0;
   agree(communicator, "channel (PARTERRE_CHANNEL)", [&] {
     limit_bytes = shared_memory_limit();
-    wanted = resolve_channel(requested, device.info().backend, transport);
-    return static_cast<std::uint64_t>(wanted.channel);
+    const auto named =
+        parse_choice<Channel>(environment("PARTERRE_CHANNEL").value_or("auto"), channel_names, "PARTERRE_CHANNEL");
+    wanted = resolve_channel(requested, named, device.info().backend, transport);
+    const Channel asked = requested == Channel::automatic ? named : requested;
+    host.leaves_large_faces_to_mpi = asked == Channel::automatic && wanted.channel == Channel::shared_memory;
+    return static_cast<std::uint64_t>(host.leaves_large_faces_to_mpi ? asked : wanted.channel);
   });
   ChannelTrial trial(communicator, host.ranks);
   const bool wants_links = wanted.channel != Channel::mpi && communicator.size() > 1;

@@ -21,6 +21,8 @@ struct HostLinks {
   bool is_crowded = false;
   /// In ascending order of their peers. MPI reaches the others.
   std::vector<std::shared_ptr<Link>> links{};
+  /// On the CPU, unless the channel is named.
+  bool leaves_large_faces_to_mpi = false;
 };
 
 /// Carries messages over the links to other ranks of this host.
@@ -34,6 +36,7 @@ class LinkCarrier final : public Carrier {
   /// Waits for no peer. What one may still use lives on.
   ~LinkCarrier() override;
 
+  [[nodiscard]] bool leaves_large_faces_to_mpi() const { return host_.leaves_large_faces_to_mpi; }
   // For a rank of the runtime.
   [[nodiscard]] bool is_on_host(int rank) const { return std::ranges::binary_search(host_.ranks, rank); }
   [[nodiscard]] int link_to(int rank) const;

@@ -168,7 +168,8 @@ CompiledHalo compile_halo(ArrayStates arrays, std::span<const Halo* const> halos
     if (halos[k] == nullptr) continue;
     const Distribution& distribution = arrays[k]->distribution();
     const Operand operand{&arrays[k]->layout, k, !arrays[k]->strides_fingerprint};
-    parts.push_back({plan(distribution, *halos[k]), operand, operand, arrays[k]->element.number.value_or(Number::u8)});
+    parts.push_back({plan(distribution, *halos[k]), operand, operand, arrays[k]->element.number.value_or(Number::u8),
+                     operand.is_own && product(distribution.parts()) == distribution.axis(0).parts()});
     add_moved_cells(compiled.moved, parts.back().plan);
     compiled.halos[k] = *halos[k];
     if (!adds) compiled.fixed[k] = plan_fixed_cells(distribution, *halos[k], node);

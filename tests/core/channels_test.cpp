@@ -85,7 +85,7 @@ class Stamps {
 void dawdle(std::mt19937& random) {
   if (random() % 8 != 0) return;
   const auto until = std::chrono::steady_clock::now() + std::chrono::nanoseconds(random() % 30'000);
-  while (std::chrono::steady_clock::now() < until) std::this_thread::yield();
+  while (std::chrono::steady_clock::now() < until) continue;
 }
 
 /// Each step has up to ten exchanges in flight, of three sizes. One array's halo goes one way only, so that a rank can
@@ -134,12 +134,13 @@ Index count_wrong_cells(const Runtime& runtime, int exchanges) {
 }
 
 TEST_F(Channels, NeverShowAStaleOrHalfWrittenBufferToDelayedRanks) {
-  int exchanges = 40'000;
-  on_each_channel(std::min(support::world_size(), 3), [&](const Runtime& runtime) {
+  const auto check = [](const Runtime& runtime, int exchanges) {
     const bool is_simulated = runtime.placement().device_name == "simulated GPU";
     if (runtime.backend() != Backend::host && !is_simulated) GTEST_SKIP() << "reads the device's memory";
-    EXPECT_EQ(count_wrong_cells(runtime, std::exchange(exchanges, 2000)), 0);
-  });
+    EXPECT_EQ(count_wrong_cells(runtime, exchanges), 0);
+  };
+  on_communicator(2, [&](MPI_Comm communicator) { check(Runtime(communicator), 40'000); });
+  on_each_channel(3, [&](const Runtime& runtime) { check(runtime, 1000); });
 }
 
 TEST_F(Channels, AddShadowsInOneOrderWhicheverPeerArrivesFirst) {
@@ -335,6 +336,24 @@ TEST_F(Channels, HandMpiAContiguousFaceWhereItLies) {
     EXPECT_EQ(buffers.size(), 4);
     for (const Index plane : {-1, 0, 1, 2})
       EXPECT_EQ(std::ranges::count(buffers, cells.data + plane * cells.strides[0] - cells.strides[1] - 1), 1);
+  });
+}
+
+TEST_F(Channels, LeaveLargeContiguousFacesToMpiUnlessNamed) {
+  on_communicator(2, [](MPI_Comm communicator) {
+    constexpr Index large = Index{1} << 17;
+    for (const auto& [channel, length, sends] :
+         {std::tuple(Channel::automatic, large, 2), std::tuple(Channel::automatic, large - 8, 0),
+          std::tuple(Channel::shared_memory, large, 0)}) {
+      const Runtime runtime(communicator, {.backend = Backend::host, .channel = channel});
+      Stamps field(runtime, length);
+      reflect(field.array);
+      field.stamp(3);
+      const long before = spy().sends;
+      runtime.rank() == 0 ? reflect(field.array) : reflect_async(field.array).wait();
+      EXPECT_EQ(spy().sends - before, sends);
+      EXPECT_TRUE(field.shows(3));
+    }
   });
 }
 

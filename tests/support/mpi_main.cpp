@@ -8,6 +8,7 @@
 #include <parterre/choices.hpp>
 #include <parterre/error.hpp>
 #include <thread>
+#include <utility>
 
 #include "tests/support/ranks.hpp"
 #include "tests/support/spy.hpp"
@@ -105,8 +106,13 @@ void on_ranks(int count, const std::function<void(const pt::Runtime&)>& test) {
 }
 
 void on_ranks_over_mpi(int count, const std::function<void(const pt::Runtime&)>& test) {
-  on_communicator(count,
-                  [&](MPI_Comm communicator) { test(pt::Runtime(communicator, {.channel = pt::Channel::mpi})); });
+  on_communicator(count, [&](MPI_Comm communicator) {
+    const ScopedVariable threads("OMP_NUM_THREADS", "1");
+    const int host = std::exchange(spy().pretended_host, world_rank());
+    const pt::Runtime runtime(communicator);
+    spy().pretended_host = host;
+    test(runtime);
+  });
 }
 
 }  // namespace support

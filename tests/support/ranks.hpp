@@ -16,7 +16,8 @@ int world_rank();
 /// Runs `test` on the first `count` ranks of the job, with a runtime that tests share. Skips if there are fewer.
 void on_ranks(int count, const std::function<void(const parterre::Runtime&)>& test);
 
-/// The same with a runtime of its own, whose halos and moves are all MPI messages, which the spy can count.
+/// The same with a runtime of its own, which takes each rank for a host. So the spy can count the messages of halos and
+/// moves.
 void on_ranks_over_mpi(int count, const std::function<void(const parterre::Runtime&)>& test);
 
 /// Two, but one on OpenCL, where PoCL finishes compiling each kernel on every rank.
