@@ -65,7 +65,11 @@ def all_checks(machine: Machine) -> list[Check]:
         Check("speed of fused FDTD", 90, machine.fused_fdtd),
         *(transport_check(machine, name, ranks, MOVE_TESTS) for ranks in (2, 4) for name in ("direct", "staged")),
         *(
-            Check(f"channel within a host on {ranks} ranks", 45, partial(machine.host_channel, tests=replace(MOVE_TESTS, ranks=ranks)))
+            Check(
+                f"channel within a host on {ranks} ranks",
+                45,
+                partial(machine.host_channel, tests=replace(MOVE_TESTS, ranks=ranks)),
+            )
             for ranks in (2, 4)
         ),
         Check("speed of IPC against GPU-aware MPI", 30, partial(machine.ipc_speed, transport="direct", target=0.9)),

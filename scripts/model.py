@@ -31,7 +31,9 @@ def local_share(per_side: int, per_host: int) -> float:
 
     def share_of(rank: int) -> float:
         strides = (1, per_side, per_side**2)
-        peers = [rank + way * each for each in strides for way in (-1, 1) if 0 <= rank // each % per_side + way < per_side]
+        peers = [
+            rank + way * each for each in strides for way in (-1, 1) if 0 <= rank // each % per_side + way < per_side
+        ]
         faces = 3 * min(per_side - 1, 2)
         return 1 - sum(peer // per_host != rank // per_host for peer in peers) / faces
 

@@ -68,7 +68,11 @@ def measure_scaling(runner: Runner, rank_counts: list[int], side: int) -> dict[s
 def check_model(runner: Runner, ranks: int, sides: list[int], on_gpu: bool) -> None:
     info = runner.report(ranks, "parterre-info --self-test")
     used = info["channels"][-1]["channel"]
-    link = next(row for row in info["transports"] + info["host_channels"] if row.get("channel") == used or (used == "mpi" and row.get("transport") == info["transport"]))
+    link = next(
+        row
+        for row in info["transports"] + info["host_channels"]
+        if row.get("channel") == used or (used == "mpi" and row.get("transport") == info["transport"])
+    )
     latency, bandwidth = link["latency_microseconds"], link["bandwidth_gigabytes_per_second"]
     print(f"weak efficiency on {ranks} ranks, with a latency of {latency} us and {bandwidth} GB/s")
     for side in sides:
