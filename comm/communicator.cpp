@@ -116,7 +116,8 @@ void Communicator::wait_on_memory(FunctionRef<bool()> is_done, bool is_crowded) 
   poll_until(
       [&] {
         if (is_done()) return true;
-        if (++polls <= busy_polls && polls % polls_per_progress != 0) return false;
+        ++polls;
+        if (polls <= busy_polls && polls % polls_per_progress != 0) return false;
         int has_message = 0;
         check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, unused_tag, native(), &has_message, MPI_STATUS_IGNORE), "make progress");
         if (polls > busy_polls) std::this_thread::yield();

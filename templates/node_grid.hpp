@@ -11,9 +11,9 @@ namespace parterre::detail {
 Dims<Index> resolve_node_grid(std::span<const Index> extents, int ranks);
 
 /// What a cell of a face across the last dimension costs, where others cost 1. It lies alone in its cache line, and the
-/// cut shortens every row. That matters only if a rank's share outgrows the caches.
+/// cut shortens every row. In a very small share, the cost of a message hides that.
 inline constexpr int strided_face_weight = 4;
-inline constexpr Index least_weighted_share = Index{1} << 16;
+inline constexpr Index least_weighted_share = Index{1} << 13;
 /// The factor on a face between two hosts.
 inline constexpr int remote_face_weight = 4;
 

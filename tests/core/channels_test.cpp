@@ -13,8 +13,7 @@
 #include "tests/support/ranks.hpp"
 #include "tests/support/spy.hpp"
 
-namespace parterre {
-namespace channel_tests {
+namespace parterre::channel_tests {
 
 using support::on_communicator;
 using support::ScopedVariable;
@@ -81,6 +80,20 @@ class Stamps {
   const Runtime* runtime_;
   Index length_;
 };
+
+/// Their exchange is planned.
+std::vector<Stamps> more_than_an_inbox_holds(const Runtime& runtime) {
+  std::vector<Stamps> fields;
+  while (fields.size() < 12) reflect(fields.emplace_back(runtime, 1000).array);
+  return fields;
+}
+
+std::vector<Exchange> start_each(std::vector<Stamps>& fields) {
+  std::vector<Exchange> in_flight;
+  in_flight.reserve(fields.size());
+  for (Stamps& field : fields) in_flight.push_back(reflect_async(field.array));
+  return in_flight;
+}
 
 void dawdle(std::mt19937& random) {
   if (random() % 8 != 0) return;
@@ -200,13 +213,11 @@ TEST_F(Channels, CarryLargeFaces) {
 // Neither a start nor a wait needs the peer's wait, even with more messages than an inbox holds.
 TEST_F(Channels, LetTheProgramSendItsOwnMessagesBetweenAStartAndItsWait) {
   on_each_channel(2, [](const Runtime& runtime) {
-    std::vector<Stamps> fields;
-    for (int k = 0; k < 12; ++k) reflect(fields.emplace_back(runtime, 1000).array);
+    std::vector<Stamps> fields = more_than_an_inbox_holds(runtime);
     for (int k = 0; k < 12; ++k) fields[k].stamp(k);
     MPI_Comm communicator = runtime.communicator();
-    std::vector<Exchange> in_flight;
     if (runtime.rank() == 1) MPI_Barrier(communicator);
-    for (Stamps& field : fields) in_flight.push_back(reflect_async(field.array));
+    std::vector<Exchange> in_flight = start_each(fields);
     if (runtime.rank() == 0) MPI_Barrier(communicator);
     if (runtime.rank() == 1) MPI_Barrier(communicator);
     in_flight.clear();
@@ -238,11 +249,9 @@ TEST_F(Channels, KeepTheProgramsMessagesMovingWhileTheyWait) {
 
 TEST_F(Channels, GoOnAfterOneRankHasAbandonedManyExchanges) {
   on_each_channel(2, [](const Runtime& runtime) {
-    std::vector<Stamps> fields;
-    for (int k = 0; k < 12; ++k) fields.emplace_back(runtime, 1000);
+    std::vector<Stamps> fields = more_than_an_inbox_holds(runtime);
     const auto interrupt = [&] {
-      std::vector<Exchange> in_flight;
-      for (Stamps& field : fields) in_flight.push_back(reflect_async(field.array));
+      std::vector<Exchange> in_flight = start_each(fields);
       if (runtime.rank() == 1) in_flight.clear();
       return fields[0].array.get({2, 0});
     };
@@ -366,5 +375,4 @@ TEST_F(Channels, ShapeTheDefaultNodeGrid) {
   });
 }
 
-}  // namespace channel_tests
-}  // namespace parterre
+}  // namespace parterre::channel_tests

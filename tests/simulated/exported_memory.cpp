@@ -13,7 +13,7 @@ namespace {
 // It holds the count.
 constexpr std::size_t head_bytes = parterre::detail::allocation_alignment;
 
-std::atomic<int>& count_in(char* mapping) { return *reinterpret_cast<std::atomic<int>*>(mapping); }
+std::atomic<int>& count_in(void* mapping) { return *static_cast<std::atomic<int>*>(mapping); }
 
 }  // namespace
 

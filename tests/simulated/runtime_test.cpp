@@ -254,6 +254,7 @@ TEST_F(Simulation, PacksStraightIntoThePeersGpuWithAnyMpi) {
       EXPECT_EQ(runtime.placement().channels.at(0).channel, Channel::ipc);
       Array<double, 3> a(Template<3>(runtime, {8, 8, 8}), {.shadow = 2, .boundary = Boundary::periodic()});
       reflect(a);
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the counters go on
       const simulated::Counters before = counters();
       const long sends = spy().sends;
       settings().on_call = [](const simulated::Call& call) { EXPECT_NE(call.kind, simulated::Call::Kind::copy); };

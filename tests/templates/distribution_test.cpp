@@ -154,7 +154,8 @@ TEST(Distribution, NamesWhatIsWrong) {
 TEST(NodeGrid, HasFewestEmptyRanksThenLeastCutArea) {
   EXPECT_EQ(chosen({8, 8, 1}, 4), (Cell{2, 2, 1}));
   EXPECT_EQ(chosen({1000, 10}, 4), (Cell{4, 1}));
-  EXPECT_EQ(chosen({32, 32, 64}, 2), (Cell{1, 1, 2}));
+  EXPECT_EQ(chosen({16, 16, 32}, 2), (Cell{1, 1, 2}));
+  EXPECT_EQ(chosen({32, 32, 64}, 2), (Cell{2, 1, 1}));
   EXPECT_EQ(chosen({256, 256, 512}, 2), (Cell{2, 1, 1}));
   EXPECT_EQ(chosen({256, 256, 2048}, 2), (Cell{1, 1, 2}));
   EXPECT_EQ(chosen({2, 3}, 6), (Cell{2, 3}));
