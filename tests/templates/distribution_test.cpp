@@ -193,7 +193,7 @@ TEST(NodeGrid, CutsLeastBetweenHosts) {
 
 TEST(NodeGrid, SplitsEarlierDimensionsOnTies) {
   EXPECT_EQ(chosen({64, 64, 64}, 2), (Cell{2, 1, 1}));
-  EXPECT_EQ(chosen({64, 64, 64}, 12), (Cell{3, 2, 2}));
+  EXPECT_EQ(chosen({32, 32, 32}, 12), (Cell{3, 2, 2}));
 }
 
 TEST(NodeGrid, RespectsFormats) {
