@@ -46,19 +46,22 @@ Image image_below(BoundaryKind kind, Index extent, Index distance) {
   return {rising ? skipped + along : length - 1 - along, rising ? 1 : -1, length - along, rising && is_odd(kind)};
 }
 
+/// Whether the cells beyond an end show cells of the array.
+bool has_images(BoundaryKind kind) { return kind != BoundaryKind::none && kind != BoundaryKind::fixed; }
+
 /// The halo along one axis.
 class AxisHalo {
  public:
   /// `one_by_one` gives the copies of a single index a segment each.
   AxisHalo(const Axis& axis, const Halo& halo, int d, bool one_by_one)
-      : axis_(&axis), width_(halo.width[d]), boundary_(halo.boundary[d]), one_by_one_(one_by_one) {}
+      : axis_(&axis),
+        width_(halo.width[d]),
+        carried_(halo.carried.empty() ? 0 : halo.carried[d]),
+        boundary_(halo.boundary[d]),
+        one_by_one_(one_by_one) {}
 
   /// The selected cells and those between them.
-  [[nodiscard]] Range reach(Index part) const {
-    if (is_full(width_) || axis_->interleaves()) return axis_->bounds();
-    const Range owned = axis_->owned(part);
-    return {owned.begin - width_.low, owned.end + width_.high};
-  }
+  [[nodiscard]] Range reach(Index part) const { return widened(part, width_); }
 
   /// The selected cells beyond one global end.
   [[nodiscard]] Range beyond(Index part, bool high_side) const {
@@ -67,8 +70,21 @@ class AxisHalo {
 
   [[nodiscard]] BoundaryKind kind(bool high_side) const { return high_side ? boundary_.high : boundary_.low; }
 
+  /// How much of the selected shadow shows cells of the array.
+  [[nodiscard]] Sides<Index> copied_width(Index part) const {
+    if (is_full(width_)) return width_;
+    const auto on_side = [&](Index width, bool high_side) {
+      return has_images(kind(high_side)) ? width : std::max<Index>(width - beyond(part, high_side).count(), 0);
+    };
+    return {on_side(width_.low, false), on_side(width_.high, true)};
+  }
+
   /// The part's own cells too.
   [[nodiscard]] Segments wanted_by(Index part) const {
+    if (carried_ != 0) {
+      const Runs stored{widened(part, carried_)};
+      return {{part, stored, stored, false}};
+    }
     Segments segments;
     const Range inside = clip(reach(part), axis_->bounds());
     if (inside.empty() && width_ == 0) return segments;
@@ -96,8 +112,14 @@ class AxisHalo {
   }
 
  private:
+  [[nodiscard]] Range widened(Index part, const Sides<Index>& width) const {
+    if (is_full(width) || axis_->interleaves()) return axis_->bounds();
+    const Range owned = axis_->owned(part);
+    return {owned.begin - width.low, owned.end + width.high};
+  }
+
   void add_images(Segments& segments, Index part, bool high_side) const {
-    if (kind(high_side) == BoundaryKind::none || kind(high_side) == BoundaryKind::fixed) return;
+    if (!has_images(kind(high_side))) return;
     const Range bounds = axis_->bounds();
     const Index width = beyond(part, high_side).count();
     // The high side is the low one, seen from the other end.
@@ -151,6 +173,7 @@ class AxisHalo {
 
   const Axis* axis_;
   Sides<Index> width_;
+  Sides<Index> carried_;
   Sides<BoundaryKind> boundary_;
   bool one_by_one_;
 };
@@ -220,10 +243,46 @@ Segments extent_of_fixed(const AxisHalo& axis, Index part, bool is_later, bool c
 
 }  // namespace
 
-std::uint64_t fingerprint(const Halo& halo) { return fingerprint_of(halo.width, halo.boundary, halo.corners ? 1 : 0); }
+std::uint64_t fingerprint(const Halo& halo) {
+  return fingerprint_of(halo.width, halo.boundary, halo.corners ? 1 : 0, halo.carried);
+}
 
 TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int node) {
   return plan_shadows(distribution, halo, node, false);
+}
+
+TransferPlan plan_halo_in_steps(const Distribution& distribution, const Halo& halo, int node, bool may_defer) {
+  if (!halo.corners || !distribution.takes_part(node)) return plan_halo(distribution, halo, node);
+  const int dimensions = distribution.dimensions();
+  Halo done{SideWidths::filled(dimensions, 0), halo.boundary, true, halo.carried};
+  if (done.carried.empty()) done.carried = done.width;
+  // Plans some dimensions together. Later ones carry what they fill.
+  const auto extend = [&](const Dims<int>& chosen) {
+    Halo step = done;
+    for (const int d : chosen) {
+      step.width[d] = halo.width[d];
+      done.carried[d] = AxisHalo(distribution.axis(d), halo, d, false).copied_width(distribution.axis(d).part_of(node));
+    }
+    return plan_halo(distribution, step, node);
+  };
+
+  Dims<int> split;
+  for (int d = 0; d < dimensions; ++d) {
+    if (halo.width[d] != 0 && distribution.axis(d).parts() > 1) split.push_back(d);
+  }
+  const auto extend_each_unsplit = [&](int first, int last) {
+    std::vector<std::vector<Region>> steps;
+    for (int d = last - 1; d >= first; --d) {
+      if (halo.width[d] != 0 && distribution.axis(d).parts() == 1) steps.push_back(extend({d}).local);
+    }
+    return steps;
+  };
+  const int deferred = may_defer && !split.empty() ? split[0] : 0;
+  auto first_steps = extend_each_unsplit(deferred, dimensions);
+  TransferPlan plan = extend(split);
+  plan.first_steps = std::move(first_steps);
+  plan.last_steps = extend_each_unsplit(0, deferred);
+  return plan;
 }
 
 TransferPlan plan_halo_adjoint(const Distribution& distribution, const Halo& halo, int node) {

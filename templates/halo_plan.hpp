@@ -12,6 +12,8 @@ struct Halo {
   SideWidths width;
   Dims<Sides<BoundaryKind>> boundary;
   bool corners = true;
+  /// Empty, or for each dimension without a width, the shadow that is copied as if it were the rank's own cells.
+  SideWidths carried{};
 
   bool operator==(const Halo&) const = default;
 };
@@ -22,6 +24,11 @@ inline bool is_odd(BoundaryKind kind) { return kind == BoundaryKind::odd_cell ||
 
 /// The plan that gives each of those cells its source's value. The cost grows with the peers, not with the nodes.
 TransferPlan plan_halo(const Distribution& distribution, const Halo& halo, int node);
+
+/// The same result from fewer and longer regions. The rank extends the dimensions that are not split by itself, one by
+/// one from the last, and each later copy carries those shadows along. So a face may be one block of memory. If it
+/// `may_defer`, the dimensions before the first split one are extended after the messages, which are then shorter.
+TransferPlan plan_halo_in_steps(const Distribution& distribution, const Halo& halo, int node, bool may_defer);
 
 /// The plan that takes each of those cells to its source. No region has a destination cell twice.
 TransferPlan plan_halo_adjoint(const Distribution& distribution, const Halo& halo, int node);

@@ -31,6 +31,24 @@ ArrayStates unstacked(ArrayStates arrays) {
   return states;
 }
 
+/// A call that blocks finishes each round before it starts the next.
+std::unique_ptr<PendingExchange> start_rounds(ArrayStates parts, const CompiledHalo& halo, Completion completion) {
+  Exchanger& exchanger = *parts.front()->context().exchanger;
+  const auto start = [&](const std::shared_ptr<const Transfer>& round) {
+    return exchanger.start(
+        parts.front()->group().communicator(), round, parts.size(), [&](std::size_t k) { return parts[k]->storage; },
+        completion);
+  };
+  std::unique_ptr<PendingExchange> pending = start(halo.transfer);
+  for (const auto& round : halo.later_rounds) {
+    std::unique_ptr<PendingExchange> earlier = std::move(pending);
+    if (completion == Completion::at_once) exchanger.finish(std::exchange(earlier, nullptr));
+    pending = start(round);
+    pending->earlier = std::move(earlier);
+  }
+  return pending;
+}
+
 std::string describe_halo_call(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction) {
   std::vector<std::string> parts;
   for (const ArrayState* array : arrays) parts.push_back(identify(*array));
@@ -41,12 +59,13 @@ std::string describe_halo_call(ArrayStates arrays, const ReflectOptions& options
   const auto name = [&](const Boundary& side) { return kinds.at(static_cast<std::size_t>(kind_of(side))); };
   for (int d = 0; d < std::min(options.boundary.size(), max_dimensions); ++d)
     parts.push_back(concat("boundary {", name(options.boundary[d].low), ", ", name(options.boundary[d].high), '}'));
-  return concat(call_of(direction), " of ", join(parts, ", "), options.corners ? "" : " without corners");
+  return concat(call_of(direction), " of ", join(parts, ", "), options.corners ? "" : " without corners",
+                options.carry_shadows ? " with carried shadows" : "");
 }
 
 }  // namespace
 
-Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction) {
+Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction, bool blocks) {
   if (arrays.empty()) return {};
   const ArrayStates parts = unstacked(arrays);
   TemplateState& owner = *parts.front()->owner;
@@ -55,6 +74,8 @@ Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirec
   owner.group().announce([&] { return describe_halo_call(arrays, options, direction); });
   const CompiledHalo& halo = owner.halos.find(parts, options, direction);
   if (!owner.group().has_this_rank()) return {};
+  // The checker takes cells that change before the wait for the program's writes.
+  const Completion completion = blocks && !context.checker ? Completion::at_once : Completion::later;
   const auto start = [&]() -> Exchange {
     const ProfileScope scope(context, call_of(direction),
                              [&] { return options.name.empty() ? names_of(arrays) : options.name; });
@@ -64,8 +85,7 @@ Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirec
                 fill_fixed_cells(*array, options.boundary, halo.fixed[first]);
                 first += std::max<std::size_t>(array->components.size(), 1);
               }
-              return context.exchanger->start(owner.group().communicator(), halo.transfer, parts.size(),
-                                              [&](std::size_t k) { return parts[k]->storage; });
+              return start_rounds(parts, halo, completion);
             })};
   };
   return context.checker ? context.checker->start_halo(parts, halo.halos, direction, start) : start();

@@ -21,6 +21,9 @@ struct ReflectOptions {
   bool corners = true;
   /// For this call only. The default is each array's own.
   Boundaries boundary{};
+  /// In each dimension whose `width` is 0, the faces also span the shadow, and bring what their sender stores there.
+  /// One call per dimension then fills the corners.
+  bool carry_shadows = false;
 };
 
 namespace detail {
@@ -29,7 +32,8 @@ using ArrayStates = std::span<const ArrayState* const>;
 
 enum class HaloDirection : std::uint8_t { to_shadows, to_owners };
 
-Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction);
+/// If it `blocks`, the caller waits for the result at once.
+Exchange start_halo(ArrayStates arrays, const ReflectOptions& options, HaloDirection direction, bool blocks = false);
 
 template <class T, int N>
 std::array<const ArrayState*, 1> states_of(Array<T, N>& array) {
@@ -60,7 +64,7 @@ ArrayStates states_of(Container&& arrays) {
 
 /// Collective. Starts to fill the shadow cells from their owners and boundaries, after earlier work on the queue.
 /// `arrays` is an Array or a ComponentArray, a container of them, or std::tie(...) of any types and templates on the
-/// same nodes. All of them share one message per peer. The options do not count components as a dimension.
+/// same nodes. They share their messages. The options do not count components as a dimension.
 template <class Arrays>
 Exchange reflect_async(Arrays&& arrays, const ReflectOptions& options = {}) {
   return detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options,
@@ -71,7 +75,8 @@ Exchange reflect_async(Arrays&& arrays, const ReflectOptions& options = {}) {
 /// the new shadows.
 template <class Arrays>
 void reflect(Arrays&& arrays, const ReflectOptions& options = {}) {
-  parterre::reflect_async(std::forward<Arrays>(arrays), options).wait();
+  detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options, detail::HaloDirection::to_shadows, true)
+      .wait();
 }
 
 /// Collective. Starts to add each shadow cell that reflect would fill to the cell that it would be filled from, in a
@@ -85,7 +90,8 @@ Exchange reduce_shadow_async(Arrays&& arrays, const ReflectOptions& options = {}
 /// Collective. The same, and waits for the messages. Later work on the queue sees the sums.
 template <class Arrays>
 void reduce_shadow(Arrays&& arrays, const ReflectOptions& options = {}) {
-  parterre::reduce_shadow_async(std::forward<Arrays>(arrays), options).wait();
+  detail::start_halo(detail::states_of(std::forward<Arrays>(arrays)), options, detail::HaloDirection::to_owners, true)
+      .wait();
 }
 
 }  // namespace parterre
