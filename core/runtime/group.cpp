@@ -5,6 +5,7 @@
 #include "comm/agreement.hpp"
 #include "comm/collective_build.hpp"
 #include "core/profile/scope.hpp"
+#include "gpu/kernels/kernel_texts.hpp"
 
 namespace parterre::detail {
 
@@ -60,6 +61,12 @@ Module& Group::build_on(Device& device, Framework framework, const std::string& 
 
 Module& Group::build(Framework framework, const std::string& command, const Source& source) {
   return build_on(*context_->device, framework, command, source);
+}
+
+Module& Group::library_module(const std::string& name, FunctionRef<std::string()> text) {
+  if (const auto found = library_modules_.find(name); found != library_modules_.end()) return *found->second;
+  const Framework framework = framework_of(context_->device->info().backend);
+  return *(library_modules_[name] = &build(framework, "", {name, library_prelude(framework) + text()}));
 }
 
 void Group::all_reduce(std::span<std::byte> value, FunctionRef<void(void*, const void*)> combine) {

@@ -53,6 +53,9 @@ class Group final : public ProcessGroup {
   /// All throw if it fails on any. A call communicates even if all have the code, so keep the result.
   Module& build(Framework framework, const std::string& command, const Source& source);
 
+  /// Collective the first time that it meets a `name`, and not for the host. Builds library_prelude() and `text()`.
+  Module& library_module(const std::string& name, FunctionRef<std::string()> text);
+
   /// The compiled moves of gmove, by their fingerprints.
   LruCache<std::uint64_t, Rounds> moves{128};
   /// Those that other calls make for their own work. Planning them does not communicate, so members need not miss
@@ -71,6 +74,7 @@ class Group final : public ProcessGroup {
   int node_;
   bool is_everyone_;
   std::unique_ptr<Communicator> own_;
+  std::map<std::string, Module*> library_modules_;
 };
 
 }  // namespace parterre::detail
