@@ -16,6 +16,7 @@ parterre_layer(core
   array/array.cpp array/boundary.cpp array/components.cpp array/footprint.cpp array/host_memory.cpp
   array/loops.cpp array/template.cpp array/user_memory.cpp
   check/array_watch.cpp check/checker.cpp
+  columns/host_systems.cpp columns/relay.cpp columns/tridiagonal.cpp
   intrinsics/indexed.cpp intrinsics/masked.cpp intrinsics/matmul.cpp intrinsics/scan.cpp intrinsics/sort.cpp
   intrinsics/intrinsic_call.cpp
   io/array_reader.cpp io/attributes.cpp io/checksum.cpp io/color_map.cpp io/contents.cpp io/conversion.cpp
@@ -24,16 +25,19 @@ parterre_layer(core
   io/formats/table_rows.cpp io/formats/table_write.cpp io/formats/xdmf.cpp io/formats/xdmf_index.cpp ${format_sources}
   move/exchange.cpp move/gmove.cpp move/halo_cache.cpp move/host_buffers.cpp move/one_sided.cpp move/pairing.cpp
   move/reflect.cpp
+  points/deposit.cpp points/interpolate.cpp points/migration.cpp points/point_list.cpp points/points.cpp
+  points/sources.cpp points/tables.cpp points/tap_grid.cpp points/update.cpp
   profile/profile.cpp profile/scope.cpp profile/summary.cpp
   runtime/collectives.cpp runtime/context.cpp runtime/device_all_reduce.cpp runtime/group.cpp runtime/nodes.cpp
   runtime/placement.cpp runtime/runtime.cpp
-  stencil/halos.cpp stencil/plan.cpp stencil/probes.cpp stencil/run.cpp stencil/scratch.cpp
+  stencil/columns.cpp stencil/halos.cpp stencil/plan.cpp stencil/probes.cpp stencil/run.cpp stencil/scratch.cpp
   stencil/analysis/binding.cpp stencil/analysis/checks.cpp stencil/analysis/fusion.cpp stencil/analysis/graph.cpp
   stencil/analysis/grids.cpp stencil/analysis/lowering.cpp stencil/analysis/program.cpp stencil/analysis/races.cpp
   stencil/analysis/shared_memory.cpp stencil/analysis/tracing.cpp
   stencil/device/device_kernels.cpp stencil/device/device_launch.cpp stencil/device/device_runner.cpp
   stencil/device/pass_shape.cpp stencil/device/pipeline.cpp stencil/device/step_shape.cpp stencil/device/tiling.cpp
   stencil/generator/cell_writer.cpp stencil/generator/code.cpp stencil/generator/expressions.cpp
+  stencil/generator/column_stage.cpp
   stencil/generator/fused_pass.cpp stencil/generator/kernel_text.cpp stencil/generator/pass_planes.cpp
   stencil/generator/stream_writer.cpp stencil/generator/tiled_step.cpp stencil/generator/untiled_step.cpp
   stencil/host/ghost_cells.cpp stencil/host/host_pass.cpp stencil/host/host_runner.cpp stencil/host/host_sweeper.cpp
@@ -42,6 +46,8 @@ parterre_layer(core
   stencil/tuning/candidates.cpp stencil/tuning/kernel_choice.cpp stencil/tuning/tuner.cpp
   stencil/tuning/tuning_record.cpp)
 target_link_libraries(parterre_core PUBLIC parterre_comm PRIVATE Parterre::ZLIB)
+# Its arithmetic on the CPU has the bits of that on a device.
+parterre_no_contraction(parterre_core)
 target_compile_definitions(parterre_core
   PRIVATE PARTERRE_VERSION="${PROJECT_VERSION}"
   INTERFACE "$<$<OR:$<CONFIG:Debug>,$<BOOL:${PARTERRE_CHECKED}>>:PARTERRE_CHECKED>")

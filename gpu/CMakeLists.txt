@@ -1,6 +1,7 @@
 # The kernels' text, for the run-time compilers.
 set(texts "#include \"gpu/kernels/kernel_texts.hpp\"\n")
-foreach(name copy exact fold items keys matmul prelude_cuda prelude_opencl probe reduce rows stencil types)
+foreach(name column_types copy elimination exact fold items keys matmul point_types points prelude_cuda prelude_opencl
+             probe reduce rows sources stencil taps tridiagonal types)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${name}.h)
   file(READ kernels/${name}.h text)
   string(APPEND texts "const char* const parterre::detail::${name}_text = R\"text(${text})text\";\n")

@@ -21,6 +21,8 @@ FileContents read_contents(Group& group, const std::string& path, FileFormat for
 /// With the library of a scattered dataset's `reader`, other than CSV.
 DatasetOpener open_with_library(const std::string& path, FileFormat reader);
 
+/// Collective. As file_info.
+FileInfo file_info_on(Group& group, const std::string& path);
 FileInfo to_info(const std::string& path, const FileContents& contents);
 
 /// Runs `work`, whose errors give only their cause, and adds the path to them.

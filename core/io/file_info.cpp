@@ -102,7 +102,10 @@ FileAttribute FileInfo::converted(const FileAttribute& like) const {
 }
 
 FileInfo file_info(const Nodes& nodes, const std::string& path) {
-  detail::Group& group = *state_of(nodes).group;
+  return detail::file_info_on(*state_of(nodes).group, path);
+}
+
+FileInfo detail::file_info_on(Group& group, const std::string& path) {
   group.check_member("file_info");
   group.agree("arguments to file_info", [&] { return detail::hash_of(path); });
   const detail::FileContents contents = read_contents(group, path, FileFormat::automatic);

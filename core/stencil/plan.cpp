@@ -5,6 +5,7 @@
 #include "comm/job.hpp"
 #include "core/array/array_state.hpp"
 #include "core/profile/scope.hpp"
+#include "core/stencil/columns.hpp"
 #include "gpu/host/system.hpp"
 
 namespace parterre::detail {
@@ -227,7 +228,12 @@ void CompiledStencil::advance(StencilRun& run, StencilKernel& kernel, int depth,
     for (int stage = 0; stage < std::ssize(program_.stages); ++stage) {
       if (depth == unfused || (step == 0 && stage == 0)) {
         auto [halo, has_messages] = halos_.start(run.binding.arrays, depth, stage, std::exchange(run.busy_cells, {}));
-        kernel.run(run, stage, halo, has_messages && overlaps);
+        if (program_.stages[stage].sweeps()) {
+          halo.wait();
+          sweep_columns(kernel, run, program_, stage);
+        } else {
+          kernel.run(run, stage, halo, has_messages && overlaps);
+        }
         relocate(run, kernel, depth);
       }
       end_stage(run, program_.stages[stage]);

@@ -47,8 +47,10 @@ std::uint64_t plan_key(const Trace& trace, const Binding& binding, const Stencil
   }
   for (std::size_t k = 0; k < trace.stages.size(); ++k) {
     all = mix(all, fingerprint(trace.stages[k]));
-    if (const StageCells* cells = binding.stages[k].cells)
-      all = fingerprint_of(all, cells->section, cells->colour ? 1 + static_cast<int>(*cells->colour) : 0);
+    const StageCells* const cells = binding.stages[k].cells;
+    if (cells == nullptr) continue;
+    all = fingerprint_of(all, cells->section, cells->colour ? 1 + static_cast<int>(*cells->colour) : 0);
+    if (cells->order) all = fingerprint_of(all, cells->order->dimension, cells->order->descends ? 1 : 0);
   }
   for (int k = 0; k < std::ssize(binding.arguments); ++k) all = mix_argument(all, binding, k, trace.scales[k]);
   for (const BuiltinOperator& op : binding.feeds.operators) {

@@ -36,6 +36,8 @@ class StencilKernel {
   /// On all cells of this rank; a pass has the one `stage` 0. Waits for `halo` when it must: at once, unless it
   /// `overlaps`. Trading storages is left to the caller.
   virtual void run(StencilRun& run, int stage, Exchange& halo, bool overlaps) = 0;
+  /// For a stage that sweeps, which no pass has: runs it on non-empty `cells`, each column in order.
+  virtual void sweep(StencilRun& /*run*/, int /*stage*/, const Box& /*cells*/) {}
   /// Pairs of arrays whose storages receive each other's cells in a run.
   [[nodiscard]] virtual std::span<const std::pair<int, int>> relocations() const { return {}; }
 };

@@ -5,14 +5,7 @@
 
 namespace parterre::detail {
 
-std::string item_source(Framework framework) {
-  return library_prelude(framework) +
-         "#define PT_ITEM_ENTRY PT_ENTRY\n"
-         "#define PT_ITEMS pt_long items\n"
-         "#define PT_TAKE_ITEM const pt_long item = PT_BLOCK_NUMBER * pt_block_size + PT_THREAD_NUMBER; "
-         "if (item >= items) return;\n" +
-         items_text;
-}
+std::string item_source(Framework framework) { return library_prelude(framework) + item_macros + items_text; }
 
 Module& build_item_kernels(ProcessGroup& processes, Device& device) {
   const Framework framework = framework_of(device.info().backend);

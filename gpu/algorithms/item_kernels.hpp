@@ -76,6 +76,13 @@ class ItemRunner {
   Module* module_;
 };
 
+/// What comes before such kernels on a device.
+inline constexpr const char* item_macros =
+    "#define PT_ITEM_ENTRY PT_ENTRY\n"
+    "#define PT_ITEMS pt_long items\n"
+    "#define PT_TAKE_ITEM const pt_long item = PT_BLOCK_NUMBER * pt_block_size + PT_THREAD_NUMBER; "
+    "if (item >= items) return;\n";
+
 /// The text that a device compiles.
 std::string item_source(Framework framework);
 /// Collective. Not for the host.

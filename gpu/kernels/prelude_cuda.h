@@ -13,6 +13,7 @@ typedef unsigned long long pt_ulong;
 
 #define PT_DEVICE static __device__ inline __attribute__((always_inline))
 #define PT_HAS_DOUBLES
+#define PT_NAN nanf("")
 #define PT_ATOMIC_ADD atomicAdd
 #define PT_ATOMIC_OR atomicOr
 #define PT_GLOBAL

@@ -15,6 +15,7 @@ typedef unsigned long pt_ulong;
 #define PT_UNROLL _Pragma("unroll")
 #define PT_NO_UNROLL _Pragma("unroll 1")
 #define PT_DEVICE static inline __attribute__((always_inline))
+#define PT_NAN NAN
 #define PT_ATOMIC_ADD atomic_add
 #define PT_ATOMIC_OR atomic_or
 #define PT_GLOBAL __global

@@ -6,12 +6,7 @@
 #include <limits>
 #include <parterre/gpu/exact_sum.hpp>
 
-// The loader picks the version for the CPU at hand.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define PT_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define PT_WIDEST_VECTORS
-#endif
+#include "util/vectors.hpp"
 
 namespace parterre::detail {
 namespace {

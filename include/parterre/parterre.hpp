@@ -11,11 +11,13 @@
 #include <parterre/core/intrinsics.hpp>
 #include <parterre/core/nodes.hpp>
 #include <parterre/core/pictures.hpp>
+#include <parterre/core/points.hpp>
 #include <parterre/core/reduce.hpp>
 #include <parterre/core/reflect.hpp>
 #include <parterre/core/runtime.hpp>
 #include <parterre/core/stencil.hpp>
 #include <parterre/core/template.hpp>
+#include <parterre/core/tridiagonal.hpp>
 #include <parterre/error.hpp>
 #include <parterre/gpu/accelerator.hpp>
 #include <parterre/gpu/atomics.hpp>

@@ -47,8 +47,9 @@ std::shared_ptr<ArrayState> make_part(const ArrayState& array, int part) {
   return state;
 }
 
-/// A collapsed dimension pairs with the next collapsed one of `full`.
-Dims<int> axes_of_profile(const ArrayState& profile, const ArrayState& full) {
+}  // namespace
+
+Dims<int> axes_of_profile(const ArrayState& profile, const ArrayState& full, std::string_view call) {
   const Distribution& own = profile.distribution();
   const Distribution& grid = full.distribution();
   Dims<int> axes;
@@ -57,7 +58,7 @@ Dims<int> axes_of_profile(const ArrayState& profile, const ArrayState& full) {
     while (along < grid.dimensions() && grid.axis(along).template_dimension() != own.axis(d).template_dimension())
       ++along;
     if (along == grid.dimensions()) {
-      misuse("run_stencil cannot tell along which dimension of ", full.label, " dimension ", d, " of ", profile.label,
+      misuse(call, " cannot tell along which dimension of ", full.label, " dimension ", d, " of ", profile.label,
              " runs; create it on the grid() of that array, with an .align that names the dimensions in their order, "
              "such as {{.dimension = 0}}");
     }
@@ -65,8 +66,6 @@ Dims<int> axes_of_profile(const ArrayState& profile, const ArrayState& full) {
   }
   return axes;
 }
-
-}  // namespace
 
 const ArrayState& Argument::model() const { return components > 0 ? *given.array->components.front() : *given.array; }
 
@@ -103,7 +102,7 @@ void Binding::bind(const ErasedStencil& stencil) {
   }
   for (Argument& argument : arguments) {
     if (!argument.is_temporary && argument.model().shadow.size() < dimensions) {
-      argument.axes = axes_of_profile(argument.model(), first_full());
+      argument.axes = axes_of_profile(argument.model(), first_full(), "run_stencil");
     } else {
       for (int d = 0; d < dimensions; ++d) argument.axes.push_back(d);
     }

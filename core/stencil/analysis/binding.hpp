@@ -62,6 +62,10 @@ struct Binding {
   void add_arrays(ArrayState& state, bool is_const, int argument);
 };
 
+/// For each dimension of a profile, that of `full` along which it runs. A collapsed one pairs with the next collapsed
+/// one there. Throws, in the name of `call`, if there is none.
+Dims<int> axes_of_profile(const ArrayState& profile, const ArrayState& full, std::string_view call);
+
 /// One of the spare copies of an array, with any contents. They are allocated when first asked for, and live as long as
 /// the array. Not collective.
 ArrayState& spare_of(ArrayState& array, int number);

@@ -87,6 +87,10 @@ void check_stencil_options(const Binding& binding, const StencilOptions& options
   for (const ErasedStage& stage : binding.stages) {
     if (stage.cells == nullptr) continue;
     check_section(stage.cells->section, first, "the section of pt::on");
+    if (const auto& order = stage.cells->order; order && (order->dimension < 0 || order->dimension >= dimensions)) {
+      misuse("a stage of run_stencil sweeps along dimension ", order->dimension, ", but ", first.label, " has ",
+             counted(dimensions, "dimension"), "; use 0 to ", dimensions - 1);
+    }
     if (stage.cells->colour > Colour::black)
       misuse("the colour of pt::on is none of the values of pt::Colour; use one");
   }
@@ -143,6 +147,20 @@ void check_graph(const StageGraph& graph, const Trace& trace, const Binding& bin
     }
   }
   check_permutation(graph.returned, trace, binding.arguments);
+}
+
+void check_column_stage(const Program& program, const Stage& stage, const Binding& binding) {
+  const auto feeds = [&](const Assignment& each) { return each.target >= program.arrays(); };
+  const auto writes_temporary = [](const std::vector<int>& numbers) {
+    return std::ranges::count(numbers, KernelCall::to_temporary) > 0;
+  };
+  if (stage.calls.size() > 1 || std::ranges::any_of(stage.calls.back().assignments, writes_temporary)) {
+    misuse("a stage of run_stencil that sweeps ", binding.first_full().label,
+           " uses a temporary, which has no order; use a variable or an Array");
+  }
+  if (std::ranges::any_of(stage.graph.assignments, feeds))
+    misuse("a stage of run_stencil that sweeps ", binding.first_full().label,
+           " feeds a reduction; feed it in a later stage");
 }
 
 void check_shadow(const ArrayState& array, const Field& field, const Offsets& offsets, const SideWidths& needed,

@@ -25,4 +25,7 @@ void check_shadow(const ArrayState& array, const Field& field, const Offsets& of
 void check_no_race(const Program& program, const Stage& stage, int assignment, const Node& read,
                    const ArrayState& array);
 
+/// For a stage that sweeps.
+void check_column_stage(const Program& program, const Stage& stage, const Binding& binding);
+
 }  // namespace parterre::detail

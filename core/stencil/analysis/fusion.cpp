@@ -145,6 +145,7 @@ std::vector<Halo> Fusion::halos(int depth) const {
 }
 
 std::optional<DepthLimit> Fusion::obstacle() const {
+  if (program_->sweeps()) return {{"a stage sweeps along columns"}};
   if (const auto scaled = std::ranges::find_if(program_->fields, &Field::is_scaled); scaled != program_->fields.end())
     return {{"{} lies on another grid", static_cast<int>(scaled - program_->fields.begin())}};
   for (const Stage& stage : program_->stages) {

@@ -18,6 +18,7 @@ inline constexpr int no_assignment = -1;
 ///   read       a is the array or temporary, b its entry in `offsets`, and c the latest assignment to it
 ///   index      a is the dimension
 ///   lookup     a is the index's node, and b the table
+///   source     a is the node of the cell's key, and b the table of sources
 struct Node {
   Operation operation;
   Number type;

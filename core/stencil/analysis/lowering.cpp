@@ -200,7 +200,7 @@ class StageLowerer {
 
   /// The condition that a kernel acts on the cell which lies `shift` further on; -1 if it acts everywhere.
   int acts_at(int kernel, const Offsets& shift) {
-    const auto [section, colour] = open_ended(step_->binding.stages[kernel].cells, step_->whole);
+    const auto [section, colour, order] = open_ended(step_->binding.stages[kernel].cells, step_->whole);
     int all = -1;
     const auto demand = [&](Operation comparison, int a, int b) {
       const int holds = add({comparison, Number::boolean, a, b});

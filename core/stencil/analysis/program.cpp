@@ -149,6 +149,8 @@ Stage make_stage(const Program& program, LoweredStage lowered, const Binding& bi
       for (int d = 0; d < section.size(); ++d) stage.section[d] = common_indices(stage.section[d], section[d]);
     }
     stage.parity = own.colour ? static_cast<int>(*own.colour) : -1;
+    stage.column = own.order.value_or(stage.column);
+    if (stage.sweeps()) check_column_stage(program, stage, binding);
   }
   stage.order = stage.graph.returned;
   for (int k = 0; k < program.arrays(); ++k) {

@@ -6,6 +6,7 @@
 #include "templates/box.hpp"
 #include "templates/halo_plan.hpp"
 #include "templates/layout.hpp"
+#include "templates/sides.hpp"
 
 namespace parterre::detail {
 
@@ -54,6 +55,12 @@ struct Field {
     for (int d = 0; d < cells.size(); ++d) cells[d] = map.dimensions[d].scale.readers(cells[d], offsets[d]);
     return cells;
   }
+  /// The same for the cells that any rank stores.
+  [[nodiscard]] Box stored_readers(const Offsets& offsets) const {
+    Box cells;
+    for (int d = 0; d < bounds.size(); ++d) cells.push_back(grown(bounds[d], is_full(shadow[d]) ? 0 : shadow[d]));
+    return readers(cells, offsets);
+  }
 };
 
 /// A way in which a mirror turns a read along one dimension.
@@ -92,6 +99,8 @@ struct Stage {
   Box section{};
   /// If it is 0 or 1, it acts only on the cells whose indices have such a sum, modulo 2.
   int parity = -1;
+  /// The dimension is -1 unless it sweeps.
+  ColumnOrder column{-1, false};
   /// For each assignment.
   std::vector<AssignmentCells> cells{};
   /// For each array.
@@ -103,6 +112,7 @@ struct Stage {
   /// Where every assignment is computed.
   Box inner{};
 
+  [[nodiscard]] bool sweeps() const { return column.dimension >= 0; }
   /// Whether it leaves out cells between those that it acts on.
   [[nodiscard]] bool has_gaps() const {
     return parity >= 0 || std::ranges::any_of(section, [](const Range& range) { return range.step > 1; });
@@ -150,6 +160,7 @@ struct Program {
   [[nodiscard]] Index typical_share(int dimension) const {
     return ceil_div(whole[dimension].count(), parts[dimension]);
   }
+  [[nodiscard]] bool sweeps() const { return std::ranges::any_of(stages, &Stage::sweeps); }
   /// Whether a rank has too few for a pass, a tile or a timing to pay. The same on all ranks.
   [[nodiscard]] bool has_few_cells() const;
   /// This rank's first cell.

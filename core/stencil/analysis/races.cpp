@@ -1,4 +1,5 @@
-// A stage may read the neighbours in an array that it writes, as long as it reads no cell that it writes.
+// A stage may read the neighbours in an array that it writes, as long as it reads no cell that it writes, or sweeps
+// along the column that it reads in.
 #include <parterre/message.hpp>
 
 #include "core/array/array_state.hpp"
@@ -71,6 +72,8 @@ void check_no_race(const Program& program, const Stage& stage, int assignment, c
                    const ArrayState& array) {
   const Offsets& offsets = stage.graph.offsets[read.b];
   const AssignmentCells& cells = stage.cells[assignment];
+  const Index off_centre = offsets.size() - std::ranges::count(offsets, 0);
+  if (stage.sweeps() && off_centre == 1 && offsets[stage.column.dimension] != 0) return;
   bool races = false;
   for (int n = stage.graph.last_assignment(read.a); n != no_assignment; n = stage.graph.assignments[n].previous) {
     for_each_lattice(clip(cells.written, cells.computed), stage.parity, [&](const Box& readers) {
@@ -86,10 +89,16 @@ void check_no_race(const Program& program, const Stage& stage, int assignment, c
         " from cells of a larger array, so its border shows cells that the same stage writes, which is a race; write "
         "it in another one of pt::stages");
   }
+  if (stage.sweeps()) {
+    misuse("run_stencil sweeps ", array.label, " along dimension ", stage.column.dimension,
+           " and reads it at the offset (", join(offsets, ", "),
+           "), in another column, which is a race; read that from a second array");
+  }
   const char* const on_section =
       stage.section != program.whole ? ". A section may read the cells that it leaves out, but none of its own" : "";
   misuse("run_stencil writes ", array.label, " and reads it at the offset (", join(offsets, ", "),
-         "), which is a race; write to a second array and return both in the other order, or use pt::stages",
+         "), which is a race; write to a second array and return both in the other order, or use pt::stages, or "
+         "pt::ascending to read behind within a column",
          stage.parity >= 0 ? ". A colour may read the other colour only, so a dimension that wraps needs an even extent"
                            : on_section);
 }

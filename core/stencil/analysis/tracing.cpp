@@ -1,5 +1,5 @@
 // Records a kernel's calls as a graph.
-#include <parterre/core/stencil/table.hpp>
+#include <parterre/core/stencil/sources.hpp>
 #include <parterre/message.hpp>
 
 #include "core/stencil/analysis/graph.hpp"
@@ -87,6 +87,11 @@ int trace_operation(Operation operation, Number type, int a, int b, int c) {
 int trace_lookup(const TableState& table, int index) {
   current_trace.tables.push_back(&table);
   return add_node({Operation::lookup, table.type, index, static_cast<int>(current_trace.tables.size()) - 1});
+}
+
+int trace_source(const TableState& table, int key, Number type) {
+  current_trace.tables.push_back(&table);
+  return add_node({Operation::source, type, key, static_cast<int>(current_trace.tables.size()) - 1});
 }
 
 int trace_read(const TracedName& name, int part, const Index* offsets, const Scale* scales) {

@@ -81,6 +81,16 @@ class DeviceStep final : public GeneratedKernel {
     if (stencil->launcher.run(run, code, launches[stage], halo, overlaps, fold))
       run.busy_cells = launches[stage].interior_cells;
   }
+
+  void sweep(StencilRun& run, int stage, const Box& cells) override {
+    const Program& program = stencil->setting.program;
+    EntryLaunches batch(
+        stencil->setting.context, cells, Box::filled(cells.size(), {}), pt_block_size,
+        [&](const Box& box, bool /*is_interior*/) { return plan_column_box(program, program.stages[stage], box); });
+    batch.kernel = launches[stage].kernel;
+    Exchange none;
+    stencil->launcher.run(run, code, batch, none, false, fold);
+  }
 };
 
 /// Swaps, within a box, the cells that relocated storages keep. Shadows are swapped too, so that they stay good.

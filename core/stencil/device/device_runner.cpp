@@ -79,7 +79,7 @@ class DeviceRunner final : public StencilRunner {
   }
 
   [[nodiscard]] std::optional<StepShape> step_shape_of(const StencilCandidate& candidate) const {
-    if (candidate.tile.empty()) return std::nullopt;
+    if (candidate.tile.empty() || program().sweeps()) return std::nullopt;
     return step_shape_for(program(), candidate.tile, candidate.cells_per_thread);
   }
 
@@ -101,6 +101,7 @@ class DeviceRunner final : public StencilRunner {
     }
     std::vector<Proposal::Entry> tiled;
     for (const StepShape& shape : step_shapes(program())) {
+      if (program().sweeps()) break;
       if (const auto cost = cost_of_step(program(), shape, stencil_.limits, feeds, false))
         tiled.push_back({candidate_of(shape), *cost});
     }

@@ -67,6 +67,7 @@ std::string CellWriter::evaluate(const Node& node) {
   if (operation == Operation::read) return read(node, stage_->graph.offsets[node.b], program.dimensions() - 1, false);
   if (operation == Operation::step) return let(plus("args.step", access_.step));
   if (operation == Operation::lookup) return let(text_->lookup(node.b, values_[node.a]));
+  if (operation == Operation::source) return let(text_->source(node, values_[node.a], plus("args.step", access_.step)));
   if (operation == Operation::index)
     return let(text_->fixed(fmt::format("origin{}", node.a), program.owned[node.a].begin) + " + " +
                access_.coordinate(node.a));

@@ -93,6 +93,7 @@ std::string expression_of(const Node& node, Number operand_type, std::span<const
     case Operation::read:
     case Operation::index:
     case Operation::step:
+    case Operation::source:
     case Operation::lookup: break;
   }
   throw std::logic_error(fmt::format("{} is no expression of its operands", traits_of(node.operation).name));

@@ -3,6 +3,7 @@
 
 #include "core/stencil/device/pass_shape.hpp"
 #include "core/stencil/device/step_shape.hpp"
+#include "core/stencil/generator/kernel_text.hpp"
 
 namespace parterre::detail {
 
@@ -16,6 +17,10 @@ inline constexpr Index aligned_lanes = 32;
 bool is_light(const Stage& stage);
 /// For non-empty `cells`. A thread walks at most `most_cells`, and fewer if that leaves too few threads.
 LaunchBox plan_untiled_box(const Program& program, const Box& cells, const LaunchLimits& limits, int most_cells);
+
+/// There, the body of a stage that sweeps, and the launch of one on non-empty `cells`.
+void write_column_stage(KernelText& text, Code& code, const Stage& stage);
+LaunchBox plan_column_box(const Program& program, const Stage& stage, const Box& cells);
 
 /// A kernel for each stage, whose blocks stream a tile along dimension 0. For two dimensions or more.
 GeneratedStencil generate_tiled_step(const Program& program, const StepShape& shape, Framework framework, bool feeds);

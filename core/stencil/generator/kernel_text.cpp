@@ -47,9 +47,10 @@ KernelText::KernelText(const Program& program, Framework framework, bool feeds, 
     std::ranges::transform(stage.graph.assignments, roots.begin(), &Assignment::value);
     for (const int number : stage.graph.dependencies(roots)) {
       const Node& node = stage.graph.nodes[number];
-      if (node.operation == Operation::lookup) {
+      if (node.operation == Operation::lookup || node.operation == Operation::source) {
         result_.tables.push_back(node.b);
-        table_types_.push_back(node.type);
+        table_types_.push_back(node.operation == Operation::lookup ? node.type : Number::u64);
+        has_sources_ = has_sources_ || node.operation == Operation::source;
       } else if (node.operation == Operation::parameter) {
         parameter_numbers_[node.a] = result_.parameters.size();
         result_.parameters.push_back(node.a);
@@ -127,6 +128,11 @@ std::string KernelText::parameter(int number) const {
 std::string KernelText::lookup(int table, const std::string& index) const {
   return fmt::format("table{0}[PT_LEAST({1}, args.table{0}_size)]",
                      std::ranges::find(result_.tables, table) - result_.tables.begin(), index);
+}
+
+std::string KernelText::source(const Node& node, const std::string& key, const std::string& step) const {
+  return fmt::format("pt_{}_source(table{}, (pt_ulong){}, {})", traits_of(node.type).device_name,
+                     std::ranges::find(result_.tables, node.b) - result_.tables.begin(), key, step);
 }
 
 int KernelText::layout_of(int array) const {
@@ -311,12 +317,13 @@ GeneratedStencil KernelText::finish() const {
 
   const bool is_narrow =
       std::ranges::all_of(program_->whole, [](const Range& range) { return range.count() < max_narrow_extent; });
-  result.source = fmt::format("{}\ntypedef {} pt_index;\n{}\n{}{}{}{}{}",
-                              feeds() ? feeding_source(program_->operators, framework_) : library_prelude(framework_),
-                              is_narrow ? "int" : "pt_long", stencil_text, structure("pt_box", box),
-                              structure("pt_arguments", arguments),
-                              result.parameters_lie_apart ? structure("pt_numbers", numbers) : "",
-                              fmt::join(vector_types_, ""), result_.source);
+  result.source =
+      fmt::format("{}\ntypedef {} pt_index;\n{}\n{}{}{}{}{}",
+                  feeds() ? feeding_source(program_->operators, framework_) : library_prelude(framework_),
+                  is_narrow ? "int" : "pt_long", stencil_text + std::string(has_sources_ ? sources_text : ""),
+                  structure("pt_box", box), structure("pt_arguments", arguments),
+                  result.parameters_lie_apart ? structure("pt_numbers", numbers) : "", fmt::join(vector_types_, ""),
+                  result_.source);
   return result;
 }
 

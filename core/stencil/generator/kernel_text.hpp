@@ -59,6 +59,7 @@ class KernelText {
   // By their numbers in the trace.
   [[nodiscard]] std::string parameter(int number) const;
   [[nodiscard]] std::string lookup(int table, const std::string& index) const;
+  [[nodiscard]] std::string source(const Node& node, const std::string& key, const std::string& step) const;
 
   /// Declares `at0`, `at1`, ...: for each layout of the arrays, the offset of the cell i0, i1, ...
   void declare_offsets(Code& code);
@@ -104,6 +105,7 @@ class KernelText {
   std::map<int, std::size_t> parameter_numbers_;
   std::vector<Number> parameter_types_;
   std::vector<Number> table_types_;
+  bool has_sources_ = false;
   std::map<std::string, Index> fixed_;
   std::vector<Box> boxes_;
   std::set<std::string> vector_types_;

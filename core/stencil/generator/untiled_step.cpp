@@ -91,10 +91,7 @@ class UntiledStageWriter {
     const std::string at = field.is_scaled() ? text_->scaled_offset(array, cell, offsets) : text_->offset(array, shift);
     const std::string value =
         is_read_once ? fmt::format("PT_LOAD_ONCE(array{} + {})", array, at) : fmt::format("array{}[{}]", array, at);
-    Box stored;
-    for (int d = 0; d <= last_; ++d)
-      stored.push_back(grown(field.bounds[d], is_full(field.shadow[d]) ? 0 : field.shadow[d]));
-    const std::string condition = is_at_edge ? text_->within(field.readers(stored, offsets), stage_->extent, cell) : "";
+    const std::string condition = is_at_edge ? text_->within(field.stored_readers(offsets), stage_->extent, cell) : "";
     return code_->let(
         field.type, "read",
         condition.empty() ? value : fmt::format("{} ? {} : {}", condition, value, literal(field.type, 0)));
@@ -142,8 +139,9 @@ bool is_light(const Stage& stage) {
 
 GeneratedStencil generate_untiled_step(const Program& program, Framework framework, bool feeds) {
   KernelText text(program, framework, feeds, 0);
-  text.add_stages("One step. Each thread walks along dimension 0.",
-                  [&](Code& code, const Stage& stage) { UntiledStageWriter(text, code, stage).write(); });
+  text.add_stages("One step. Each thread walks along dimension 0.", [&](Code& code, const Stage& stage) {
+    stage.sweeps() ? write_column_stage(text, code, stage) : UntiledStageWriter(text, code, stage).write();
+  });
   return text.finish();
 }
 

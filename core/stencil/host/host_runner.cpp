@@ -25,6 +25,8 @@ constexpr double cost_of_thin_tiles = 10;
 constexpr Index planes_per_recomputed = 16;
 // A sweep of fewer cells does not pay for its set-up.
 constexpr Index min_sweep_cells = 4096;
+// A block of columns that run along the last dimension.
+constexpr Index swept_rows = 256;
 
 class HostStep final : public StencilKernel {
  public:
@@ -53,6 +55,22 @@ class HostStep final : public StencilKernel {
     for_each_slab(cells, interior, run_box);
   }
 
+  /// Threads share out blocks of columns, whose last planes stay in the cache.
+  void sweep(StencilRun& run, int stage, const Box& cells) override {
+    take_storages(run, storages_);
+    const int dimension = program_->stages[stage].column.dimension;
+    Box columns = cells;
+    columns[dimension] = {0, 1};
+    const Index most = std::min(dimension + 1 == cells.size() ? swept_rows : min_sweep_cells,
+                                ceil_div<Index>(cell_count(columns), threads_));
+    blocks_.clear();
+    for_each_chunk(columns, most, [&](const Box& block) { blocks_.emplace_back(block)[dimension] = cells[dimension]; });
+    share_out(std::ssize(blocks_), 1, threads_, [&](int thread, Index first, Index last) {
+      for (Index k = first; k < last; ++k)
+        sweepers_[thread].run({&run, stage, run.steps_done, storages_.data()}, blocks_[k]);
+    });
+  }
+
  private:
   const Program* program_;
   int threads_;
@@ -62,6 +80,7 @@ class HostStep final : public StencilKernel {
   /// For each stage, the cells that need no message.
   std::vector<Box> interiors_;
   std::vector<std::byte*> storages_;
+  std::vector<Box> blocks_;
 };
 
 class HostRunner final : public StencilRunner {

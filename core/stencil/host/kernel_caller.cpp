@@ -101,7 +101,7 @@ KernelCaller::KernelCaller(const Program& program, const Stage& stage, const Fus
 }
 
 KernelCaller::Call KernelCaller::make_call(const KernelCall& plan) const {
-  const auto& [section, colour] = plan.cells;
+  const auto& [section, colour, order] = plan.cells;
   Call made{&plan, section, colour ? static_cast<int>(*colour) : -1,
             stage_->calls.size() == 1 && rows_share_loads(*stage_)};
   // The stage's own section is already in the regions, which know where it wraps. Only its gaps are not.
@@ -118,6 +118,29 @@ KernelCaller::Call KernelCaller::make_call(const KernelCall& plan) const {
 
 void KernelCaller::run(const Frame& frame, const Box& cells) {
   frame_ = &frame;
+  stage_->sweeps() ? run_in_order(cells) : run_regions(cells);
+}
+
+/// A plane at a time, in vectors. Along the last dimension the kernel's own loop keeps the order, within each region.
+void KernelCaller::run_in_order(Box cells) {
+  const auto [dimension, descends] = stage_->column;
+  const bool is_last = dimension + 1 == cells.size();
+  for (Range left = cells[dimension]; !left.empty();) {
+    Range next = descends ? Range{left.end - 1, left.end} : Range{left.begin, left.begin + 1};
+    if (is_last) next = left;
+    for (const SweptRegion& region : regions_) {
+      for (const Index cut : {region.cells[dimension].begin, region.cells[dimension].end}) {
+        if (cut > next.begin && cut < next.end) (descends ? next.begin : next.end) = cut;
+      }
+    }
+    cells[dimension] = next;
+    run_regions(cells);
+    left = descends ? Range{left.begin, next.begin} : Range{next.end, left.end};
+  }
+}
+
+void KernelCaller::run_regions(const Box& cells) {
+  const Frame& frame = *frame_;
   for (region_ = 0; region_ < regions_.size(); ++region_) {
     Box part = intersection(cells, regions_[region_].cells);
     if (is_empty(part)) continue;
@@ -199,11 +222,12 @@ void KernelCaller::call(const Call& which, Box cells) {
   if (is_empty(cells)) return;
   call_ = &which;
   const Sweeps& sweeps = frame_->kernels[which.plan->kernel].sweeps;
-  if (sweeps.by_vectors != nullptr && cells.back().step <= 2) {
+  const bool sweeps_rows = stage_->column.dimension + 1 == cells.size();
+  if (sweeps.by_vectors != nullptr && cells.back().step <= 2 && !sweeps_rows) {
     sweep_vectors(sweeps, cells);
     return;
   }
-  const Sweep all{cells, which.parity, 0, frame_->step, targets_.data()};
+  const Sweep all{cells, which.parity, 0, frame_->step, targets_.data(), {}, sweeps_rows && stage_->column.descends};
   aim(all, 0);
   sweep(sweeps.by_cells, all);
 }

@@ -53,6 +53,8 @@ class KernelCaller {
 
   [[nodiscard]] Call make_call(const KernelCall& plan) const;
   [[nodiscard]] Dims<Index> chunk_extents(const Box& cells) const;
+  void run_in_order(Box cells);
+  void run_regions(const Box& cells);
   void run_with_temporaries(const Box& cells);
   void place_temporaries(const Box& cells);
   void call(const Call& which, Box cells);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <parterre/core/stencil/sources.hpp>
 #include <parterre/message.hpp>
 
 #include "core/array/array_state.hpp"
@@ -69,6 +70,10 @@ class Interpreter {
       position_ = 0;
       for_each_position(counts(domain_), [&](Dims<Index> cell) {
         for (int d = 0; d < cell.size(); ++d) cell[d] += domain_[d].begin;
+        if (cells_.order && cells_.order->descends) {
+          const Range& along = domain_[cells_.order->dimension];
+          cell[cells_.order->dimension] = along.begin + along.end - 1 - cell[cells_.order->dimension];
+        }
         run_cell(graph, cell);
         position_ += temporaries_.empty() || contains(whole_, cell) ? 1 : 0;
       });
@@ -167,8 +172,8 @@ class Interpreter {
     Dims<Index> cell;
     for (const int d : binding_->arguments[argument].axes)
       cell.push_back(trace_->scales[argument][d].read(reader[d], offsets[d]));
-    // Only the cell itself shows what this stage has written.
-    const bool is_current = before_[node.a].empty() || (cell == reader && contains(bounds, cell));
+    // Only the cell itself shows what this stage has written, unless the stage sweeps.
+    const bool is_current = before_[node.a].empty() || ((cell == reader || cells_.order) && contains(bounds, cell));
     for (int d = cell.size() - 1; d >= 0; --d) {
       const auto is_beyond = [&] { return cell[d] < bounds[d].begin || cell[d] >= bounds[d].end; };
       if (!is_beyond()) continue;
@@ -213,6 +218,14 @@ class Interpreter {
       if (entry < static_cast<std::uint64_t>(table.size))
         std::memcpy(&result.bits, &table.entries[entry * bytes], bytes);
       return result;
+    }
+    if (node.operation == Operation::source) {
+      const SourceWords sources{static_cast<const std::uint64_t*>(entries_of(*trace_->tables[node.b]))};
+      const auto bits_of = [&](auto value) {
+        sources.evaluate(result.bits, 1, step_, &value);
+        return padded_bits(value);
+      };
+      return {node.type == Number::f32 ? bits_of(0.0F) : bits_of(0.0)};
     }
     const Interpreted b = node.b < 0 ? Interpreted{} : values_[node.b];
     const Interpreted c = node.c < 0 ? Interpreted{} : values_[node.c];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <parterre/core/stencil/erased.hpp>
+#include <parterre/core/stencil/sources.hpp>
 #include <parterre/core/stencil/table.hpp>
 
 namespace parterre {

@@ -22,6 +22,7 @@
   PT_OPERATION(index, 0, special, 0)           \
   PT_OPERATION(step, 0, special, 0)            \
   PT_OPERATION(lookup, 1, special, 0)          \
+  PT_OPERATION(source, 1, special, 4)          \
   PT_OPERATION(convert, 1, special, 1)         \
   PT_OPERATION(reinterpret, 1, special, 1)     \
   PT_OPERATION(where, 3, special, 1)           \

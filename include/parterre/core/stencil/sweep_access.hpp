@@ -191,6 +191,11 @@ struct SweepAccess {
     }
   }
 
+  /// Of the first lane in the first row.
+  [[nodiscard]] PT_INLINE Index first_index(int dimension) const {
+    return cursor->first[dimension] + cursor->position[dimension];
+  }
+
   [[nodiscard]] PT_INLINE const auto& target() const { return cursor->targets[position]; }
   [[nodiscard]] PT_INLINE T* cells() const { return reinterpret_cast<T*>(target().storage); }
 

@@ -36,6 +36,8 @@ struct Sweep {
   /// The arguments, then the reductions.
   const SweepTarget* targets = nullptr;
   std::span<PrefetchStream> streams{};
+  /// Whether a sweep by cells takes each row from its end.
+  bool descends = false;
 };
 
 using SweepFunction = void (*)(const void* kernel, const Sweep& sweep);
@@ -82,7 +84,8 @@ struct Sweeper {
     Index colour = (sweep.parity + ... + outer);
     for (const Index index : first) colour += index;
     if constexpr (Width == 1) {
-      for (Index k = 0; k < end; k += step) {
+      const Index stride = sweep.descends ? -step : step;
+      for (Index k = sweep.descends ? (sweep.cells[last].count() - 1) * step : 0; k >= 0 && k < end; k += stride) {
         Cursor cursor{targets.data(), first, {outer..., k}, {1}, true};
         if (sweep.parity < 0 || (colour + k) % 2 == 0) Signature::call(kernel, Sweeper{&cursor});
       }
