@@ -54,7 +54,7 @@ void interpolate(PointsState& points, int value, const ArrayState& from, const I
   const pt_tap_grid grid = agree_on_tap_grid("interpolate", points, value, from, options, [&](const pt_tap_grid& made) {
     halo = halo_for_taps(points, from, made, taps_of(options));
   });
-  start_halo(std::array{&from}, halo, HaloDirection::to_shadows).wait();
+  start_halo(std::array{&from}, halo, HaloDirection::to_shadows, true).wait();
   const Number type = from.element.number.value_or(Number::f64);
   const ItemRunner runner = point_runner(points.group(), points.dimensions(), taps_of(options), type);
   const PointList& list = points.list();
