@@ -74,10 +74,10 @@ class ChannelTrial {
 
   void open_file(std::size_t limit_bytes) {
     const auto open = [&] {
-      file_ = std::make_shared<SharedFile>(notes_[0].file_name, size(), own_ == 0, limit_bytes);
+      file_ = std::make_shared<SharedSegment>(notes_[0].file_name, size(), own_ == 0, limit_bytes);
     };
     if (own_ == 0 && size() > 1) {
-      notes_[0].file_name = SharedFile::new_name();
+      notes_[0].file_name = SharedSegment::new_name();
       attempt(notes_[0].problem, open);
     }
     share_notes();
@@ -86,7 +86,7 @@ class ChannelTrial {
     if (own_ > 0 && !file_ && problem.empty()) problem = notes_[0].problem;
     if (limit_bytes == 0) problem = on_own_rank("PARTERRE_SHARED_MEMORY_BYTES is 0");
     share_notes();
-    if (own_ == 0 && file_) SharedFile::remove_name(notes_[0].file_name);
+    if (own_ == 0 && file_) SharedSegment::remove_name(notes_[0].file_name);
   }
 
   /// Each rank exports a word for every rank, and writes its own word in each other's.
@@ -172,7 +172,7 @@ class ChannelTrial {
   std::vector<int> ranks_;
   int own_;
   std::vector<TrialNote> notes_;
-  std::shared_ptr<SharedFile> file_;
+  std::shared_ptr<SharedSegment> file_;
 };
 
 }  // namespace

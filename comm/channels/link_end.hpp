@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "comm/channels/shared_file.hpp"
+#include "comm/channels/shared_segment.hpp"
 
 namespace parterre::detail {
 
@@ -17,7 +17,7 @@ namespace parterre::detail {
 struct LinkEnd {
   std::shared_ptr<Device> device;
   /// Has the mailboxes, and on the host back end the inboxes too.
-  std::shared_ptr<SharedFile> file;
+  std::shared_ptr<SharedSegment> file;
   /// In the runtime.
   int peer;
   /// The PCI address of the peer's GPU.

@@ -11,16 +11,16 @@ namespace parterre::detail {
 /// The shared memory of a runtime's ranks on one host: a file in /dev/shm with a mailbox for each ordered pair, and
 /// then blocks that ranks add. It has a name only until all have opened it, so it ends with them, however they end.
 /// Memory is reserved before it is used, so a full /dev/shm gives an Error and no SIGBUS.
-class SharedFile : public std::enable_shared_from_this<SharedFile> {
+class SharedSegment : public std::enable_shared_from_this<SharedSegment> {
  public:
   static std::string new_name();
   static void remove_name(const std::string& name);
 
   /// The first of the `ranks` creates it. This rank's blocks may take `limit_bytes` together.
-  SharedFile(const std::string& name, int ranks, bool creates, std::size_t limit_bytes);
-  SharedFile(const SharedFile&) = delete;
-  SharedFile& operator=(const SharedFile&) = delete;
-  ~SharedFile();
+  SharedSegment(const std::string& name, int ranks, bool creates, std::size_t limit_bytes);
+  SharedSegment(const SharedSegment&) = delete;
+  SharedSegment& operator=(const SharedSegment&) = delete;
+  ~SharedSegment();
 
   /// By the ranks' numbers on the host.
   [[nodiscard]] Mailbox& mailbox(int from, int to) const;

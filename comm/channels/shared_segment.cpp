@@ -1,4 +1,4 @@
-#include "comm/channels/shared_file.hpp"
+#include "comm/channels/shared_segment.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -18,7 +18,7 @@ namespace parterre::detail {
 namespace {
 
 /// The mailboxes follow it.
-struct alignas(Mailbox) SharedFileHead {
+struct alignas(Mailbox) SharedSegmentHead {
   /// Of all blocks that there have been. A freed block leaves a hole, which takes no memory.
   Mailbox::Counter block_bytes;
 };
@@ -34,19 +34,19 @@ std::size_t in_whole_pages(std::size_t bytes) {
 
 }  // namespace
 
-std::string SharedFile::new_name() {
+std::string SharedSegment::new_name() {
   return concat("/dev/shm/parterre-", getpid(), '-', std::chrono::steady_clock::now().time_since_epoch().count());
 }
 
-void SharedFile::remove_name(const std::string& name) { unlink(name.c_str()); }
+void SharedSegment::remove_name(const std::string& name) { unlink(name.c_str()); }
 
-SharedFile::SharedFile(const std::string& name, int ranks, bool creates, std::size_t limit_bytes)
+SharedSegment::SharedSegment(const std::string& name, int ranks, bool creates, std::size_t limit_bytes)
     : descriptor_(
           open(name.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | (creates ? O_CREAT | O_EXCL : 0), S_IRUSR | S_IWUSR)),
       ranks_(ranks),
       room_bytes_(limit_bytes) {
   if (descriptor_ < 0) fail_to_share(creates ? "create" : "open", errno);
-  const std::size_t bytes = in_whole_pages(sizeof(SharedFileHead) + sizeof(Mailbox) * ranks * ranks);
+  const std::size_t bytes = in_whole_pages(sizeof(SharedSegmentHead) + sizeof(Mailbox) * ranks * ranks);
   try {
     if (creates) reserve(0, bytes);
     head_ = {map(0, bytes, 0), bytes};
@@ -57,18 +57,18 @@ SharedFile::SharedFile(const std::string& name, int ranks, bool creates, std::si
   }
 }
 
-SharedFile::~SharedFile() {
+SharedSegment::~SharedSegment() {
   munmap(head_.data(), head_.size());
   close(descriptor_);
 }
 
-Mailbox& SharedFile::mailbox(int from, int to) const {
-  return reinterpret_cast<Mailbox*>(head_.data() + sizeof(SharedFileHead))[to * ranks_ + from];
+Mailbox& SharedSegment::mailbox(int from, int to) const {
+  return reinterpret_cast<Mailbox*>(head_.data() + sizeof(SharedSegmentHead))[to * ranks_ + from];
 }
 
 // MPI's own files there are sparse, and it crashes if it finds no room to fill them. So half of a small /dev/shm stays
 // free.
-void SharedFile::reserve(std::size_t offset, std::size_t bytes) const {
+void SharedSegment::reserve(std::size_t offset, std::size_t bytes) const {
   struct statvfs space{};
   if (fstatvfs(descriptor_, &space) == 0 && space.f_blocks > 0) {
     const std::size_t free_bytes = space.f_bavail * space.f_frsize;
@@ -84,23 +84,23 @@ void SharedFile::reserve(std::size_t offset, std::size_t bytes) const {
   if (error != 0) fail_to_share("reserve", error);
 }
 
-void SharedFile::free(std::size_t offset, std::size_t bytes) const {
+void SharedSegment::free(std::size_t offset, std::size_t bytes) const {
   fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
             static_cast<off_t>(bytes));
 }
 
-std::byte* SharedFile::map(std::size_t offset, std::size_t bytes, int flags) const {
+std::byte* SharedSegment::map(std::size_t offset, std::size_t bytes, int flags) const {
   void* const memory =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | flags, descriptor_, static_cast<off_t>(offset));
   if (memory == MAP_FAILED) fail_to_share("map", errno);
   return static_cast<std::byte*>(memory);
 }
 
-Buffer SharedFile::add_block(Device& device, std::size_t bytes, ExportedMemory& exported) {
+Buffer SharedSegment::add_block(Device& device, std::size_t bytes, ExportedMemory& exported) {
   bytes = in_whole_pages(bytes);
   if (bytes > room_bytes_) fail(Error::Kind::out_of_memory, "PARTERRE_SHARED_MEMORY_BYTES allows no more");
   const std::size_t offset =
-      head_.size() + reinterpret_cast<SharedFileHead*>(head_.data())->block_bytes.fetch_add(bytes);
+      head_.size() + reinterpret_cast<SharedSegmentHead*>(head_.data())->block_bytes.fetch_add(bytes);
   reserve(offset, bytes);
   std::byte* memory = nullptr;
   try {
@@ -121,7 +121,7 @@ Buffer SharedFile::add_block(Device& device, std::size_t bytes, ExportedMemory& 
   return {device, ExternalMemory{memory, end}, bytes};
 }
 
-Buffer SharedFile::open_block(Device& device, std::size_t bytes, const ExportedMemory& exported) const {
+Buffer SharedSegment::open_block(Device& device, std::size_t bytes, const ExportedMemory& exported) const {
   std::byte* const memory = map(exported.front(), bytes, MAP_POPULATE);
   return {device, ExternalMemory{memory, [memory, bytes] { munmap(memory, bytes); }}, bytes};
 }
