@@ -1,7 +1,9 @@
-// Acoustic waves in three dimensions, from a point source to receivers, with checkpoints.
+// Acoustic waves in three dimensions, from point sources to receivers, with checkpoints.
+#include <numeric>
+
 #include "common/checksum.hpp"
-#include "wave/receivers.hpp"
 #include "wave/solver.hpp"
+#include "wave/survey.hpp"
 
 namespace wave {
 
@@ -26,7 +28,7 @@ Field make_velocity(const pt::Runtime& runtime, const apps::App& app, Settings& 
   return velocity;
 }
 
-/// Sets the time step and the source.
+/// Sets the time step.
 void complete(Settings& settings, double slowest, double fastest) {
   if (!(slowest > 0) || !std::isfinite(fastest))
     apps::reject_usage(
@@ -36,33 +38,44 @@ void complete(Settings& settings, double slowest, double fastest) {
   if (settings.time_step == 0) settings.time_step = 0.2 * settings.spacing / fastest;
   if (settings.time_step > longest)
     apps::reject_usage("--time-step is unstable; use at most " + std::to_string(longest));
-  for (std::size_t d = 0; d < 3; ++d) {
-    if (settings.source.size() == d) settings.source.push_back(settings.size[d] / 2);
-    if (settings.size[d] <= Index{2} * settings.sponge)
-      apps::reject_usage("the sponge fills the grid " + apps::format_extents(settings.size) +
-                         "; use a thinner --sponge");
-    if (settings.source[d] >= settings.size[d])
-      apps::reject_usage("--source lies outside the grid; cells count from 0, so keep it below " +
-                         apps::format_extents(settings.size));
-  }
+  if (std::ranges::min(settings.size) <= Index{2} * settings.sponge)
+    apps::reject_usage("the sponge fills the grid " + apps::format_extents(settings.size) + "; use a thinner --sponge");
+}
+
+bool is_whole(double number) { return number == std::floor(number) && std::abs(number) < 0x1p53; }
+
+/// Whole numbers count by their values, and others by their bits.
+Index extend_hash(Index hash, const Position& numbers) {
+  constexpr Index prime = 1'000'000'007;
+  for (const double each : numbers)
+    hash = (hash * 65599 + (is_whole(each) ? static_cast<Index>(each) : std::bit_cast<Index>(each)) % prime) % prime;
+  return hash;
+}
+
+/// A single plain source is known by its cell.
+pt::FileAttribute describe_sources(const std::vector<Source>& sources) {
+  const auto& [position, amplitude, delay] = sources.front();
+  if (sources.size() == 1 && amplitude == 1 && delay == 0 && std::ranges::all_of(position, is_whole))
+    return {"source", std::vector<Index>(position.begin(), position.end())};
+  Index hash = 1;
+  for (const Source& each : sources) hash = extend_hash(extend_hash(hash, each.position), {each.amplitude, each.delay});
+  return {"source_hash", hash};
 }
 
 /// What a restart must have in common with the run that wrote the checkpoint: all that changes the result.
 std::vector<pt::FileAttribute> describe_problem(const Settings& settings, const Field& velocity, double velocity_sum,
-                                                const std::vector<pt::Point<3>>& receivers) {
-  Index receiver_hash = 0;
-  for (const pt::Point<3>& cell : receivers) {
-    for (const Index index : cell) receiver_hash = (receiver_hash * 65599 + index % 1'000'000'007) % 1'000'000'007;
-  }
+                                                const std::vector<Position>& receivers) {
+  const Index receiver_hash = std::accumulate(receivers.begin(), receivers.end(), Index{0}, extend_hash);
   return {
-      {"size", settings.size},       {"velocity_sum", velocity_sum},    {"model_checksum", apps::checksum(velocity)},
-      {"spacing", settings.spacing}, {"time_step", settings.time_step}, {"frequency", settings.frequency},
-      {"sponge", settings.sponge},   {"source", settings.source},       {"receiver_hash", receiver_hash}};
+      {"size", settings.size},       {"velocity_sum", velocity_sum},     {"model_checksum", apps::checksum(velocity)},
+      {"spacing", settings.spacing}, {"time_step", settings.time_step},  {"frequency", settings.frequency},
+      {"sponge", settings.sponge},   describe_sources(settings.sources), {"receiver_hash", receiver_hash}};
 }
 
 apps::Report run(const pt::Runtime& runtime, const apps::App& app, Settings settings) {
   settings.model.open(runtime);
   settings.receivers.open(runtime);
+  settings.source_list.open(runtime);
   apps::check_files(runtime,
                     {{"--checkpoint", settings.checkpoint, "--restart"},
                      {"--traces", settings.traces},
@@ -70,13 +83,15 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, Settings sett
                      {"--png", settings.png}},
                     {{"--model", settings.model.path()},
                      {"--receivers", settings.receivers.path()},
+                     {"--sources", settings.source_list.path()},
                      {"--restart", settings.restart}});
   Field velocity = make_velocity(runtime, app, settings);
   const pt::Template<3> grid = velocity.grid();
   const auto [slowest, fastest, sum] =
       pt::reduce(velocity, std::tuple(pt::Min<double>{}, pt::Max<double>{}, pt::ExactSum<double>{}));
   complete(settings, slowest, fastest);
-  const std::vector<pt::Point<3>> receivers = place_receivers(runtime, settings);
+  settings.sources = place_sources(runtime, settings);
+  const std::vector<Position> receivers = place_receivers(runtime, settings);
   const bool has_checkpoints = !settings.checkpoint.empty() || !settings.restart.empty();
   const auto problem =
       has_checkpoints ? describe_problem(settings, velocity, sum, receivers) : std::vector<pt::FileAttribute>();
@@ -106,7 +121,8 @@ apps::Report run(const pt::Runtime& runtime, const apps::App& app, Settings sett
     pt::save(settings.traces, solver.traces(), {.dimensions = {times, {"receiver"}}});
   }
   if (!settings.png.empty()) {
-    pt::save_png(settings.png, solver.pressure().section(pt::all, settings.source[1], pt::all),
+    pt::save_png(settings.png,
+                 solver.pressure().section(pt::all, std::lround(settings.sources[0].position[1]), pt::all),
                  {.colors = pt::ColorMap::diverging});
   }
 
@@ -141,14 +157,15 @@ int main(int argc, char** argv) {
   flags.number("--steps", settings.steps, 1, "The step to end at");
   flags.number("--sponge", settings.sponge, 0, "The absorbing cells at each face");
   flags.positive("--frequency", settings.frequency, "Of the Ricker source's peak, in Hz");
-  flags.cell("--source", settings.source, "Its cell, counted from 0; the middle one if not given");
-  settings.receivers.add_flags(flags, "Their cells, as a table or an array with three columns; else eight in a line");
+  flags.position("--source", settings.source, "Its place in cells, counted from 0; the middle one if not given");
+  settings.source_list.add_flags(flags, "Several, as a table of z, y and x, with amplitude and delay if you wish");
+  settings.receivers.add_flags(flags, "Their places, as a table or an array with three columns; else eight in a line");
   flags.file("--traces", settings.traces, "Where to save their records: one row per step");
   flags.number("--interval", settings.interval, 1, "Steps between checkpoints and frames");
   flags.file("--checkpoint", settings.checkpoint, "Where to save the state, as .h5, .nc or .npz");
   flags.file("--restart", settings.restart, "A checkpoint to go on from, on any number of ranks");
   flags.file("--series", settings.series, "A time series of the pressure, as .nc, or as .xdmf for ParaView");
-  flags.file("--png", settings.png, "A picture of the last pressure, through the source");
+  flags.file("--png", settings.png, "A picture of the last pressure, through the first source");
   apps::add_stencil_flags(flags, settings.forced);
   return app.run(argc, argv, [&](const parterre::Runtime& runtime) {
     settings.ignores_checksums = apps::ignores_checksums(flags);

@@ -101,6 +101,8 @@ int heat_steps(const Bench& bench);
 void measure_copy(Bench& bench);
 void measure_heat_loops(Bench& bench);
 void measure_stencils(Bench& bench);
+void measure_columns(Bench& bench);
+void measure_points(Bench& bench);
 void measure_halos(Bench& bench);
 void measure_reductions(Bench& bench);
 void measure_transposes(Bench& bench);

@@ -26,20 +26,26 @@ std::optional<Number> to_number(std::string_view text) {
   return value;
 }
 
-std::vector<pt::Index> to_extents(const std::string& name, const std::string& text, int least, int most,
-                                  pt::Index lowest = 1) {
+/// Empty unless all parts between the letters x are numbers.
+template <class Number>
+std::vector<Number> to_numbers(const std::string& text) {
+  std::vector<Number> numbers;
+  for (std::size_t first = 0; first <= text.size();) {
+    const std::size_t last = std::min(text.find_first_of("xX", first), text.size());
+    const auto number = to_number<Number>(std::string_view(text).substr(first, last - first));
+    if (!number) return {};
+    numbers.push_back(*number);
+    first = last + 1;
+  }
+  return numbers;
+}
+
+std::vector<pt::Index> to_extents(const std::string& name, const std::string& text, int least, int most) {
   const std::string counts = std::to_string(least) + (most == least + 1 ? " or " : " to ") + std::to_string(most);
   const std::string form = "give " + (most == least ? std::to_string(most) : counts) +
                            " whole numbers joined by x, such as " + (least == 3 ? "8x4x2" : "4x2");
-  std::vector<pt::Index> extents;
-  for (std::size_t first = 0; first <= text.size();) {
-    const std::size_t last = std::min(text.find_first_of("xX", first), text.size());
-    const auto extent = to_number<pt::Index>(std::string_view(text).substr(first, last - first));
-    if (!extent) reject(name, text, form);
-    if (*extent < lowest) reject(name, text, lowest > 0 ? "every extent must be at least 1" : "cells count from 0");
-    extents.push_back(*extent);
-    first = last + 1;
-  }
+  std::vector<pt::Index> extents = to_numbers<pt::Index>(text);
+  if (!extents.empty() && std::ranges::min(extents) < 1) reject(name, text, "every extent must be at least 1");
   if (std::ssize(extents) < least || std::ssize(extents) > most) reject(name, text, form);
   return extents;
 }
@@ -149,8 +155,14 @@ void CommandLine::extents(const std::string& name, std::vector<pt::Index>& value
       ->default_str(format_extents(value));
 }
 
-void CommandLine::cell(const std::string& name, std::vector<pt::Index>& value, const std::string& help) {
-  const auto store = [=, &value](const std::string& text) { value = to_extents(name, text, 3, 3, 0); };
+void CommandLine::position(const std::string& name, std::optional<std::array<double, 3>>& value,
+                           const std::string& help) {
+  const auto store = [=, &value](const std::string& text) {
+    const std::vector<double> numbers = to_numbers<double>(text);
+    if (numbers.size() != 3) reject(name, text, "give 3 numbers joined by x, such as 8x4x2.5");
+    if (std::ranges::min(numbers) < 0) reject(name, text, "cells count from 0");
+    value = {numbers[0], numbers[1], numbers[2]};
+  };
   parser_->add_option_function<std::string>(name, store, help)->type_name("AxBxC");
 }
 

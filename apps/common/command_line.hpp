@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -42,8 +43,8 @@ class CommandLine {
   /// `least` to `most` positive numbers, written as 512x512.
   void extents(const std::string& name, std::vector<parterre::Index>& value, int least, int most,
                const std::string& help);
-  /// Three indices from 0, written as 0x5x5.
-  void cell(const std::string& name, std::vector<parterre::Index>& value, const std::string& help);
+  /// Three numbers from 0, written as 0x5x7.5.
+  void position(const std::string& name, std::optional<std::array<double, 3>>& value, const std::string& help);
 
   /// The text to print instead of running, after --help or --version.
   std::optional<std::string> parse(int argc, char** argv);

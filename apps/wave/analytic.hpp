@@ -1,4 +1,4 @@
-// The source, and the wave that it makes in a uniform medium without end.
+// The wavelet, and the wave that sources make in a uniform medium without end.
 #pragma once
 
 #include <algorithm>
@@ -19,20 +19,19 @@ inline double ricker(double time, double frequency) {
   return (1 - 2 * phase) * std::exp(-phase);
 }
 
-inline double distance(const pt::Point<3>& one, const std::vector<Index>& other) {
-  const auto apart = [&](int d) { return static_cast<double>(one[d] - other[d]); };
-  return std::hypot(apart(0), apart(1), apart(2));
+inline double distance(const Position& one, const Position& other) {
+  return std::hypot(one[0] - other[0], one[1] - other[1], one[2] - other[2]);
 }
 
-/// The shortest way from the source to a receiver that touches the sponge, in cells. 0 for a cell within it.
-inline double echo_distance(const pt::Point<3>& receiver, const Settings& settings) {
+/// The shortest way from a source to a receiver that touches the sponge, in cells. 0 if either lies within it.
+inline double echo_distance(const Position& source, const Position& receiver, const Settings& settings) {
   double shortest = std::numeric_limits<double>::infinity();
   for (int d = 0; d < 3; ++d) {
-    const Index last = settings.size[d] - 1 - settings.sponge;
-    if (std::min(receiver[d], settings.source[d]) < settings.sponge || std::max(receiver[d], settings.source[d]) > last)
-      return 0;
-    for (const Index face : {Index{settings.sponge}, last}) {
-      std::vector<Index> image = settings.source;
+    const double first = settings.sponge;
+    const auto last = static_cast<double>(settings.size[d] - 1 - settings.sponge);
+    if (std::min(receiver[d], source[d]) < first || std::max(receiver[d], source[d]) > last) return 0;
+    for (const double face : {first, last}) {
+      Position image = source;
       image[d] = 2 * face - image[d];
       shortest = std::min(shortest, distance(receiver, image));
     }
@@ -40,21 +39,37 @@ inline double echo_distance(const pt::Point<3>& receiver, const Settings& settin
   return shortest;
 }
 
-/// The relative L2 distance of the traces from ricker(t - r / c) / (4 pi r), until an echo arrives. no_reference if the
-/// pulse passes no receiver before that. Next to the source a grid cannot follow the pole, so those do not count.
-inline double analytic_error(const std::vector<float>& traces, const std::vector<pt::Point<3>>& receivers,
+/// The time up to which a receiver has no echo. 0 if no pulse passes it by then, or if it is next to a source, where a
+/// grid cannot follow the pole.
+inline double time_without_echo(const Position& receiver, const Settings& settings) {
+  const double cell_time = settings.spacing / settings.velocity;
+  double end = settings.steps * settings.time_step;
+  double first_peak = std::numeric_limits<double>::infinity();
+  for (const auto& [position, amplitude, delay] : settings.sources) {
+    if (distance(receiver, position) < 4) return 0;
+    end = std::min(end, delay + echo_distance(position, receiver, settings) * cell_time + 0.5 / settings.frequency);
+    first_peak =
+        std::min(first_peak, delay + distance(receiver, position) * cell_time + wavelet_delay / settings.frequency);
+  }
+  return end < first_peak ? 0 : end;
+}
+
+/// The relative L2 distance of the traces from the sources' sum of ricker(t - r / c) / (4 pi r), until an echo arrives.
+/// no_reference if no receiver has a pulse before that.
+inline double analytic_error(const std::vector<float>& traces, const std::vector<Position>& receivers,
                              const Settings& settings) {
   const double cell_time = settings.spacing / settings.velocity;
   double error = 0;
   double norm = 0;
   for (std::size_t k = 0; k < receivers.size(); ++k) {
-    const double cells = distance(receivers[k], settings.source);
-    const double end = std::min(echo_distance(receivers[k], settings) * cell_time + 0.5 / settings.frequency,
-                                settings.steps * settings.time_step);
-    if (cells < 4 || end < cells * cell_time + wavelet_delay / settings.frequency) continue;
+    const double end = time_without_echo(receivers[k], settings);
     for (int step = 0; step < settings.steps && (step + 1) * settings.time_step <= end; ++step) {
-      const double exact = ricker((step + 1) * settings.time_step - cells * cell_time, settings.frequency) /
-                           (4 * std::numbers::pi * cells * settings.spacing);
+      double exact = 0;
+      for (const auto& [position, amplitude, delay] : settings.sources) {
+        const double cells = distance(receivers[k], position);
+        exact += amplitude * ricker((step + 1) * settings.time_step - delay - cells * cell_time, settings.frequency) /
+                 (4 * std::numbers::pi * cells * settings.spacing);
+      }
       error += std::pow(traces[step * receivers.size() + k] - exact, 2);
       norm += exact * exact;
     }

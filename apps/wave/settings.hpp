@@ -10,6 +10,20 @@ namespace wave {
 namespace pt = parterre;
 using pt::Index;
 using Field = pt::Array<float, 3>;
+using Position = pt::Position<3>;
+
+/// Fires a Ricker wavelet.
+struct Source {
+  Position position;
+  double amplitude = 1;
+  double delay = 0;
+};
+
+/// From the first cell to the last.
+inline bool is_within(const Position& position, const std::vector<Index>& size) {
+  const auto holds = [&](int d) { return position.at(d) >= 0 && position.at(d) <= static_cast<double>(size[d] - 1); };
+  return holds(0) && holds(1) && holds(2);
+}
 
 /// In metres and seconds. What is empty or 0 is chosen.
 struct Settings {
@@ -21,10 +35,14 @@ struct Settings {
   int steps = 400;
   int interval = 100;
   int sponge = 20;
-  std::vector<Index> source;
+  /// Of the flag.
+  std::optional<Position> source{};
+  /// All that there are.
+  std::vector<Source> sources{};
   pt::StencilCandidate forced{.fuse = 0};
   apps::Input model{"--model", "velocity", "<f4"};
   apps::Input receivers{"--receivers", "receivers", "<i8"};
+  apps::Input source_list{"--sources", "sources", "<f8"};
   bool ignores_checksums = false;
   // Paths.
   std::string checkpoint{}, restart{}, traces{}, series{}, png{};

@@ -1,7 +1,8 @@
-// p_tt + 2 gamma p_t = c^2 (laplacian p + source), second order in time and eighth in space.
+// The fields of a run, its steps and its checkpoints.
 #pragma once
 
 #include "wave/analytic.hpp"
+#include "wave/scheme.hpp"
 
 namespace wave {
 
@@ -14,14 +15,15 @@ inline pt::ArrayOptions field_options(const pt::Template<3>& grid, const Setting
   constexpr Index reach = 4;
   const Index depth = std::clamp(settings.forced.fuse, 1, 32);
   return {.name = name,
-          .shadow = is_coefficient ? apps::where_cut(grid, (depth - 1) * reach)
-                                   : apps::where_cut(grid, depth * reach, reach)};
+          .shadow =
+              is_coefficient ? apps::where_cut(grid, (depth - 1) * reach) : apps::where_cut(grid, depth * reach, reach),
+          .boundary = pt::Boundary::fixed(0.0F)};
 }
 
 class Solver {
  public:
   /// Takes over the velocities' storage, which has the options of a coefficient.
-  Solver(Field velocity, const std::vector<pt::Point<3>>& receivers, const Settings& settings)
+  Solver(Field velocity, const std::vector<Position>& receivers, const Settings& settings)
       : settings_(&settings),
         courant_(std::move(velocity)),
         keep_(courant_.grid(), field_options(courant_.grid(), settings, "sponge", true)),
@@ -30,8 +32,8 @@ class Solver {
         traces_(pt::Template<2>(pt::Nodes(courant_.grid().nodes(), {pt::open_extent}),
                                 {settings.steps, std::ssize(receivers)}),
                 {.name = "traces"}),
-        receivers_(now_, receivers),
-        wavelet_(sample_wavelet(settings)) {
+        receivers_(now_, receivers, {.method = pt::Interpolation::cubic}),
+        sources_(make_sources(now_, settings)) {
     prepare_coefficients();
   }
 
@@ -44,21 +46,7 @@ class Solver {
   /// Calls `use` with the arguments of run_stencil.
   template <class Use>
   auto with_stencil(Index steps, const Use& use) {
-    const pt::Point<3> source(settings_->source[0], settings_->source[1], settings_->source[2]);
-    const auto propagate = [source, &wavelet = wavelet_](auto past, auto now, auto courant, auto keep) {
-      const auto ring = [&](int r) {
-        return (now(-r, 0, 0) + now(r, 0, 0)) + (now(0, -r, 0) + now(0, r, 0)) + (now(0, 0, -r) + now(0, 0, r));
-      };
-      const auto laplacian = -205.0F / 24 * now(0, 0, 0) + 8.0F / 5 * ring(1) - 1.0F / 5 * ring(2) +
-                             8.0F / 315 * ring(3) - 1.0F / 560 * ring(4);
-      const auto is_source = now.index(0) == source[0] && now.index(1) == source[1] && now.index(2) == source[2];
-      const auto force = laplacian + pt::where(is_source, pt::lookup(wavelet, pt::step()), 0.0F);
-      const auto next = past(0, 0, 0) + keep(0, 0, 0) * (2 * (now(0, 0, 0) - past(0, 0, 0)) + courant(0, 0, 0) * force);
-      // Ahead of the front values would fade into subnormal numbers, on which many CPUs are slow.
-      past(0, 0, 0) = pt::where(abs(next) < 1e-25F, 0.0F, next);
-      return std::tuple(now, past, courant, keep);
-    };
-    return use(propagate, std::tie(past_, now_, std::as_const(courant_), std::as_const(keep_)),
+    return use(propagation(sources_), std::tie(past_, now_, std::as_const(courant_), std::as_const(keep_)),
                apps::forcing(settings_->forced, {.name = "wave",
                                                  .steps = steps,
                                                  .border = pt::Border::src_zero,
@@ -123,17 +111,27 @@ class Solver {
   static std::string another(std::string attribute) {
     if (attribute == "velocity_sum" || attribute == "model_checksum") return "another model (--model or --velocity)";
     if (attribute == "receiver_hash") return "other receivers (--receivers)";
+    if (attribute == "source_hash") return "other sources (--source or --sources)";
     const std::string start = "another " + attribute;
     std::ranges::replace(attribute, '_', '-');
     return start + " (--" + attribute + ')';
   }
 
   /// The delta function is 1 / h^3 in one cell, and the Laplacian leaves out 1 / h^2.
-  static pt::Table<float> sample_wavelet(const Settings& settings) {
-    std::vector<float> samples;
-    for (int n = 0; n < settings.steps && n * settings.time_step * settings.frequency < 2 * wavelet_delay; ++n)
-      samples.push_back(static_cast<float>(ricker(n * settings.time_step, settings.frequency) / settings.spacing));
-    return pt::Table(samples);
+  static pt::Sources<float, 3> make_sources(const Field& field, const Settings& settings) {
+    std::vector<Position> positions;
+    std::vector<std::vector<float>> signals;
+    for (const auto& [position, amplitude, delay] : settings.sources) {
+      positions.push_back(position);
+      std::vector<float>& samples = signals.emplace_back();
+      for (int n = 0; n < settings.steps; ++n) {
+        const double time = n * settings.time_step - delay;
+        if (time * settings.frequency >= 2 * wavelet_delay) break;
+        const double wavelet = time < 0 ? 0 : amplitude * ricker(time, settings.frequency);
+        samples.push_back(static_cast<float>(wavelet / settings.spacing));
+      }
+    }
+    return {field, positions, signals, {.method = pt::Interpolation::cubic}};
   }
 
   /// Gamma grows with the square of the depth, so that a wave that crosses the sponge twice keeps a thousandth.
@@ -154,15 +152,13 @@ class Solver {
   }
 
   const Settings* settings_;
-  /// (c dt / h)^2.
   Field courant_;
-  /// 1 / (1 + gamma dt).
   Field keep_;
   Field past_;
   Field now_;
   pt::Array<float, 2> traces_;
-  pt::Probes<float> receivers_;
-  pt::Table<float> wavelet_;
+  pt::Receivers<float> receivers_;
+  pt::Sources<float, 3> sources_;
   Index step_ = 0;
 };
 

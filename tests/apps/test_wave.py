@@ -72,6 +72,41 @@ class Receivers(InFolder):
         self.assertIn("receiver at 1x11x7, outside", run_app(None, "wave", *flags, self.folder / "far.csv").stderr)
 
 
+class Sources(InFolder):
+    def test_many_between_cells_add_up_to_the_analytic_wave(self):
+        np = need("numpy")
+        sources = np.array([[30.5, 31.25, 29.7, 1, 0], [33.1, 27.6, 30.5, -2, 0.02], [28, 30, 33.9, 0.5, 0.01]])
+        receiver = np.array([32.4, 35.5, 36.25])
+        rows = "".join(f"{x},{y},{z},{amplitude},{delay}\n" for z, y, x, amplitude, delay in sources)
+        (self.folder / "s.csv").write_text("X,Y,Z,Amplitude,Delay (s)\n" + rows)
+        np.save(self.folder / "r.npy", receiver)
+        flags = ("--size", "64x64x64", "--sponge", 4, "--frequency", 12, "--steps", 180, "--traces", self.folder / "t.npy")
+        result = report(2, "wave", *flags, "--sources", self.folder / "s.csv", "--receivers", self.folder / "r.npy")
+        distances = 10 * np.linalg.norm(sources[:, :3] - receiver, axis=1)
+        times = np.arange(1, 181)[:, None] * result["time_step"] - sources[:, 4] - distances / 1500
+        phase = (np.pi * (12 * times - 1.5)) ** 2
+        exact = (sources[:, 3] * (1 - 2 * phase) * np.exp(-phase) / (4 * np.pi * distances)).sum(axis=1)
+        error = np.linalg.norm(np.load(self.folder / "t.npy")[:, 0] - exact) / np.linalg.norm(exact)
+        self.assertLess(error, 0.02)
+        self.assertAlmostEqual(result["error"], error, 5)
+
+    def test_a_restart_needs_the_same_and_a_doubtful_table_is_refused(self):
+        need_library("HDF5")
+        table, state = self.folder / "s.csv", self.folder / "state.h5"
+        report(None, "wave", *SMALL, "--steps", 2, "--source", "5x5.5x5", "--checkpoint", state)
+        flags = (*SMALL, "--steps", 3, "--restart", state, "--sources", table)
+        table.write_text("5 5.5 5\n")
+        self.assertEqual(report(None, "wave", *flags)["first_step"], 2)
+        for text, phrase in (
+            ("5 5.25 5", "other sources"),
+            ("5 10.5 5", "source at 5x10.5x5, outside"),
+            ("z,y,x,delay_ms\n5,5,5,1", 'column "delay_ms"'),
+            ("z,y,x,delay\n5,5,5,-1", "delays of 0 or more"),
+        ):
+            table.write_text(text)
+            self.assertIn(phrase, run_app(None, "wave", *flags).stderr)
+
+
 class WithCheckpoints(InFolder):
     def setUp(self):
         need_library("HDF5")

@@ -26,7 +26,7 @@ pt::StencilPlan plan_box(const pt::Template<3>& grid) {
 }
 
 pt::StencilPlan plan_wave(const pt::Template<3>& grid) {
-  const wave::Settings settings{.size = {}, .time_step = 0.001, .source = {1, 1, 1}};
+  const wave::Settings settings{.size = {}, .time_step = 0.001, .sources = {{{1, 1, 1}}}};
   wave::Solver solver(wave::Field(grid), {{2, 2, 2}}, settings);
   return solver.plan(100);
 }
