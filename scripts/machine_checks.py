@@ -197,6 +197,19 @@ class Machine:
         text = compare.measure_fused_fdtd(launcher, self.bin, backend)
         return Finding(text, compare.verdict(False) not in text)
 
+    def bench_rows(self, launcher: Launcher, only: str, target: float) -> Finding:
+        """Each row of the benchmark that has `only` in its name must reach the ratio `target`."""
+        backend = self.need_backend("cuda")
+        command = [self.program("parterre-bench"), "--only", only, "--repeats", "3", "--backend", backend, "--json"]
+        ratios = {row["name"]: row["ratio"] for row in json.loads(launcher.run(1, command))["results"]}
+        if not ratios:
+            raise Skip("the device has too little memory")
+        lines = [
+            f"{name}: ratio {ratio:.2f}, target {target}: {compare.verdict(ratio >= target)}"
+            for name, ratio in ratios.items()
+        ]
+        return Finding("\n".join(lines), min(ratios.values()) >= target, ratios)
+
     def yardstick(self, launcher: Launcher, command: str, *backends: str) -> Finding:
         """One that checks its own results, and prints its own verdicts."""
         backend = self.need_backend(*backends)

@@ -37,6 +37,13 @@ def info(ipc_bandwidth, channel="ipc"):
     )
 
 
+def bench(of_fdtd, of_others):
+    def row(ratio):
+        return prints({"results": [{"name": "a row", "value": 100 * ratio, "baseline_value": 100, "ratio": ratio}]})
+
+    return f"if [[ $* == *FDTD* ]]; then {row(of_fdtd)}; else {row(of_others)}; fi"
+
+
 TESTS = "echo '[  PASSED  ] 3 tests.'"
 PROGRAMS = {
     "launcher": 'shift; exec "$@"',
@@ -49,7 +56,7 @@ PROGRAMS = {
     "bin/parterre-himeno": prints({"gflops": 1940}),
     "bin/parterre-wave": prints({"gcells_per_second": 160}),
     "bin/parterre-lbm": prints({"mlups": 22369}),
-    "bin/parterre-bench": prints({"results": [{"value": 200, "baseline_value": 100, "ratio": 2}]}),
+    "bin/parterre-bench": bench(2, 0.7),
     "bin/yardsticks/heat_cuda": """echo 'copy ceiling  250.0 Gcell/s  4000 GB/s
 2d sweep 256x1 rows=8  240.0 Gcell/s  0.96 x ceiling  0 cells differ
 2d fused depth=4  700.0 Gcell/s  2.80 x ceiling  0 cells differ
@@ -131,7 +138,7 @@ class Accept(unittest.TestCase):
         self.write("bin/parterre-himeno", prints({"gflops": 1939}))
         self.write("bin/parterre-wave", prints({"gcells_per_second": 159}))
         self.write("bin/parterre-lbm", prints({"mlups": 22368}))
-        self.write("bin/parterre-bench", prints({"results": [{"value": 199, "baseline_value": 100, "ratio": 1.99}]}))
+        self.write("bin/parterre-bench", bench(1.99, 0.69))
         self.write("bin/yardsticks/toolbox_cuda", "echo 'sum: MISSED'")
         self.write("bin/yardsticks/stencil_calls", "echo garbage")
         self.write("bin/parterre-info", info(89, "mpi"))
@@ -146,6 +153,7 @@ class Accept(unittest.TestCase):
                 "speed of wave 512x512x512, Gcell/s, --interval 2000": missed,
                 "speed of lattice Boltzmann 384x384x384, MLUPS, --fuse auto": missed,
                 "speed of fused FDTD": missed,
+                "speed of column solves": missed,
                 "channel within a host on 2 ranks": ("skipped", "a planted reason"),
                 "channel within a host on 4 ranks": ("skipped", "a planted reason"),
                 "speed of IPC against GPU-aware MPI": missed,

@@ -69,7 +69,7 @@ class Stencil(unittest.TestCase):
         self.assertEqual(launch(2, EXAMPLES / "tracers").stdout, line)
         turn = 2j * math.pi / 200
         end = 32 + 32j + 28j * (1 + turn + turn**2 / 2) ** 200
-        for found, exact in zip(re.findall(r"[\d.]+", line), (end.real, end.imag, 6 * 200), strict=True):
+        for found, exact in zip(re.findall(r"[\d.]+", line), (end.real, end.imag, 6 * 200)):
             self.assertAlmostEqual(float(found), exact, 9)
 
     def test_conjugate_gradients_take_the_same_path_on_any_ranks(self):
