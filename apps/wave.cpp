@@ -42,8 +42,6 @@ void complete(Settings& settings, double slowest, double fastest) {
     apps::reject_usage("the sponge fills the grid " + apps::format_extents(settings.size) + "; use a thinner --sponge");
 }
 
-bool is_whole(double number) { return number == std::floor(number) && std::abs(number) < 0x1p53; }
-
 /// Whole numbers count by their values, and others by their bits.
 Index extend_hash(Index hash, const Position& numbers) {
   constexpr Index prime = 1'000'000'007;

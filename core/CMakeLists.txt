@@ -48,6 +48,8 @@ parterre_layer(core
 target_link_libraries(parterre_core PUBLIC parterre_comm PRIVATE Parterre::ZLIB)
 # Its arithmetic on the CPU has the bits of that on a device.
 parterre_no_contraction(parterre_core)
+# The test of a pivot vectorises only with this. It changes no value.
+set_source_files_properties(columns/host_systems.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 target_compile_definitions(parterre_core
   PRIVATE PARTERRE_VERSION="${PROJECT_VERSION}"
   INTERFACE "$<$<OR:$<CONFIG:Debug>,$<BOOL:${PARTERRE_CHECKED}>>:PARTERRE_CHECKED>")

@@ -7,7 +7,8 @@
 namespace bench {
 namespace {
 
-constexpr int tracer_steps = 5;
+// Enough to hold a sort on each side.
+constexpr int tracer_steps = 32;
 constexpr double tracer_time = 0.5;
 
 std::array<Index, 3> tracer_box(const Bench& bench) {
@@ -67,12 +68,14 @@ Row race_tracers(const Bench& bench) {
   const Index count = bench.pick(2000, 1'000'000, 1'000'000) * bench.stretch();
   Flow flow(bench, count);
   plain::Tracers loops(bench.machine, tracer_box(bench), count);
-  const auto seconds = bench.time_in_turn({[&] {
-                                             for (int k = 0; k < tracer_steps; ++k) flow.step();
-                                           },
-                                           [&] {
-                                             for (int k = 0; k < tracer_steps; ++k) loops.step(tracer_time);
-                                           }});
+  const auto ours = [&] {
+    for (int k = 0; k < tracer_steps; ++k) flow.step();
+  };
+  const auto theirs = [&] {
+    loops.sort();
+    for (int k = 0; k < tracer_steps; ++k) loops.step(tracer_time);
+  };
+  const auto seconds = bench.time_in_turn({ours, theirs});
   return {"",
           "Mpoint/s",
           1e-6 * static_cast<double>(count * tracer_steps),
@@ -134,7 +137,7 @@ Row race_sources(const Bench& bench) {
 }  // namespace
 
 void measure_points(Bench& bench) {
-  bench.add("tracers", [&] { return race_tracers(bench); });
+  bench.add("tracer step", [&] { return race_tracers(bench); });
   bench.add("ten times the tracers", [&] { return race_many_tracers(bench); });
   bench.add("wave with 300 sources", [&] { return race_sources(bench); });
 }

@@ -5,6 +5,17 @@
 
 namespace wave {
 
+/// A source in a single cell, for which a test of the indices is cheaper than pt::Sources.
+struct CellSource {
+  [[nodiscard]] PT_INLINE auto at(const auto& cells) const {
+    const auto is_source = cells.index(0) == cell[0] && cells.index(1) == cell[1] && cells.index(2) == cell[2];
+    return parterre::where(is_source, parterre::lookup(signal, parterre::step()), 0.0F);
+  }
+
+  parterre::Point<3> cell;
+  parterre::Table<float> signal;
+};
+
 /// The kernel of one step. `sources.at(now)` gives the source term. `courant` is (c dt / h)^2, and `keep` is
 /// 1 / (1 + gamma dt).
 template <class Sources>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Source {
   double amplitude = 1;
   double delay = 0;
 };
+
+inline bool is_whole(double number) { return number == std::floor(number) && std::abs(number) < 0x1p53; }
 
 /// From the first cell to the last.
 inline bool is_within(const Position& position, const std::vector<Index>& size) {

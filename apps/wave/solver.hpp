@@ -1,6 +1,8 @@
 // The fields of a run, its steps and its checkpoints.
 #pragma once
 
+#include <variant>
+
 #include "wave/analytic.hpp"
 #include "wave/scheme.hpp"
 
@@ -46,12 +48,15 @@ class Solver {
   /// Calls `use` with the arguments of run_stencil.
   template <class Use>
   auto with_stencil(Index steps, const Use& use) {
-    return use(propagation(sources_), std::tie(past_, now_, std::as_const(courant_), std::as_const(keep_)),
-               apps::forcing(settings_->forced, {.name = "wave",
-                                                 .steps = steps,
-                                                 .border = pt::Border::src_zero,
-                                                 .first_step = step_,
-                                                 .probes = {receivers_}}));
+    const auto with = [&](const auto& sources) {
+      return use(propagation(sources), std::tie(past_, now_, std::as_const(courant_), std::as_const(keep_)),
+                 apps::forcing(settings_->forced, {.name = "wave",
+                                                   .steps = steps,
+                                                   .border = pt::Border::src_zero,
+                                                   .first_step = step_,
+                                                   .probes = {receivers_}}));
+    };
+    return std::visit(with, sources_);
   }
 
   /// Also builds the kernels.
@@ -105,6 +110,8 @@ class Solver {
   }
 
  private:
+  using AnySources = std::variant<CellSource, pt::Sources<float, 3>>;
+
   static constexpr Index version = 2;
 
   /// What differs if an attribute of the problem does, with its flags.
@@ -118,7 +125,7 @@ class Solver {
   }
 
   /// The delta function is 1 / h^3 in one cell, and the Laplacian leaves out 1 / h^2.
-  static pt::Sources<float, 3> make_sources(const Field& field, const Settings& settings) {
+  static AnySources make_sources(const Field& field, const Settings& settings) {
     std::vector<Position> positions;
     std::vector<std::vector<float>> signals;
     for (const auto& [position, amplitude, delay] : settings.sources) {
@@ -131,7 +138,10 @@ class Solver {
         samples.push_back(static_cast<float>(wavelet / settings.spacing));
       }
     }
-    return {field, positions, signals, {.method = pt::Interpolation::cubic}};
+    const Position& first = positions.front();
+    if (positions.size() == 1 && std::ranges::all_of(first, is_whole))
+      return CellSource{{std::lround(first[0]), std::lround(first[1]), std::lround(first[2])}, pt::Table(signals[0])};
+    return pt::Sources(field, positions, signals, {.method = pt::Interpolation::cubic});
   }
 
   /// Gamma grows with the square of the depth, so that a wave that crosses the sponge twice keeps a thousandth.
@@ -158,7 +168,7 @@ class Solver {
   Field now_;
   pt::Array<float, 2> traces_;
   pt::Receivers<float> receivers_;
-  pt::Sources<float, 3> sources_;
+  AnySources sources_;
   Index step_ = 0;
 };
 

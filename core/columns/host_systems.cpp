@@ -74,7 +74,9 @@ class BlockSolver {
     for (int word = 0; word < forward_words; ++word) start_carried(word, shape_->has_first_row != 0, initial.at(word));
     std::array<const Real*, 3> earlier{carried_[0].data(), carried_[1].data(), carried_[2].data()};
     for (Index k = 0; k < shape_->length; ++k) {
-      for (int n = 0; n < pt_solution && k % rows_at_once_ == 0; ++n) stage(n, k);
+      if (k == staged_from_ + rows_at_once_) staged_from_ = k;
+      for (int n = 0; n < pt_solution && k == staged_from_; ++n) stage(n, k);
+      if (shape_->along[pt_solution] == 1) prefetch_next_block(k);
       const Real* lower = row_of(pt_lower, k);
       if (k == 0 && shape_->has_first_row != 0 && Periodic == 0) lower = carried_[0].data();  // zeros
       if (k + 1 == shape_->length && shape_->has_last_row != 0) {
@@ -99,7 +101,9 @@ class BlockSolver {
     if (shape_->has_last_row != 0) std::copy_n(kept(1, shape_->length - 1), width_, carried_[1].data());
     Real* __restrict const next = carried_[0].data();
     const Real* __restrict const last = carried_[1].data();
+    staged_from_ = (shape_->length - 1) / rows_at_once_ * rows_at_once_;
     for (Index k = shape_->length - 1; k >= 0; --k) {
+      if (k < staged_from_) staged_from_ -= rows_at_once_;
       const Real* __restrict const upper = kept(0, k);
       const Real* __restrict const right = kept(1, k);
       const Real* __restrict const corner = kept(1 + Periodic, k);
@@ -108,7 +112,7 @@ class BlockSolver {
       for (Index lane = 0; lane < width_; ++lane)
         solution[lane] = next[lane] =
             Steps::pt_substitute(upper[lane], right[lane], corner[lane], next[lane], last[lane]);
-      if (k % rows_at_once_ == 0) stage(pt_solution, k);
+      if (k == staged_from_) stage(pt_solution, k);
     }
     for (int word = 0; word < pt_backward_words && shape_->has_first_row == 0; ++word)
       hand_on(word, carried_[word].data());
@@ -122,8 +126,32 @@ class BlockSolver {
   }
 
   [[nodiscard]] PT_INLINE Real* row_of(int n, Index k) {
-    if (!is_direct_[n]) return &staged_[n][k % rows_at_once_ * width_];
+    if (!is_direct_[n]) return &staged_[n][(k - staged_from_) * width_];
     return static_cast<Real*>(systems_->operands[n]) + starts_[n][0] + k * shape_->along[n];
+  }
+
+  /// Contiguous columns follow each other, so each row of this block fetches as many cells of the next.
+  PT_INLINE void prefetch_next_block(Index k) const {
+    for (int n = 0; n < pt_system_operands; ++n) {
+      if (shape_->along[n] != 1 || shape_->across[n][0] == 0) continue;
+      const Real* const cells = static_cast<Real*>(systems_->operands[n]) + starts_[n][width_ - 1];
+      for (Index j = 0; j < width_; j += 64 / sizeof(Real))
+        __builtin_prefetch(cells + shape_->across[n][0] + k * width_ + j, 0, 2);
+    }
+  }
+
+  /// Copies four cells of each of four lines to the same places of four others, transposed.
+  static PT_INLINE void transpose(const std::array<Real*, 4>& to, const std::array<Real*, 4>& from) {
+    using Four [[gnu::vector_size(4 * sizeof(Real)), gnu::aligned(sizeof(Real))]] = Real;
+    const Four in[] = {*reinterpret_cast<Four*>(from[0]), *reinterpret_cast<Four*>(from[1]),
+                       *reinterpret_cast<Four*>(from[2]), *reinterpret_cast<Four*>(from[3])};
+    const Four pairs[] = {
+        __builtin_shufflevector(in[0], in[1], 0, 4, 2, 6), __builtin_shufflevector(in[0], in[1], 1, 5, 3, 7),
+        __builtin_shufflevector(in[2], in[3], 0, 4, 2, 6), __builtin_shufflevector(in[2], in[3], 1, 5, 3, 7)};
+    for (int k = 0; k < 2; ++k) {
+      *reinterpret_cast<Four*>(to[k]) = __builtin_shufflevector(pairs[k], pairs[k + 2], 0, 1, 4, 5);
+      *reinterpret_cast<Four*>(to[k + 2]) = __builtin_shufflevector(pairs[k], pairs[k + 2], 2, 3, 6, 7);
+    }
   }
 
   /// Copies an operand's rows from `k` on into their buffer, or the solution's out of it.
@@ -131,13 +159,27 @@ class BlockSolver {
     const Index along = shape_->along[n];
     if (is_direct_[n] || (along == 0 && k > 0)) return;
     const Index rows = std::min(rows_at_once_, shape_->length - k);
-    for (Index lane = 0; lane < width_; ++lane) {
-      Real* __restrict const cells = static_cast<Real*>(systems_->operands[n]) + starts_[n][lane] + k * along;
+    Real* const first = static_cast<Real*>(systems_->operands[n]) + k * along;
+    const Index width = width_;
+    const Index square_lanes = along == 1 ? width / 4 * 4 : 0;
+    for (Index lane = 0; lane < square_lanes; lane += 4) {
+      const Index* const starts = &starts_[n][lane];
+      std::array columns{first + starts[0], first + starts[1], first + starts[2], first + starts[3]};
+      for (Index j = 0; j + 4 <= rows; j += 4) {
+        Real* const row = &staged_[n][j * width + lane];
+        const std::array lines{row, row + width, row + 2 * width, row + 3 * width};
+        n == pt_solution ? transpose(columns, lines) : transpose(lines, columns);
+        for (Real*& column : columns) column += 4;
+      }
+    }
+    for (Index lane = 0; lane < width; ++lane) {
+      Real* __restrict const cells = first + starts_[n][lane];
       Real* __restrict const buffer = &staged_[n][lane];
+      const Index done = lane < square_lanes ? rows / 4 * 4 : 0;
       if (n == pt_solution) {
-        for (Index j = 0; j < rows; ++j) cells[j * along] = buffer[j * width_];
+        for (Index j = done; j < rows; ++j) cells[j * along] = buffer[j * width];
       } else {
-        for (Index j = 0; j < rows; ++j) buffer[j * width_] = cells[j * along];
+        for (Index j = done; j < rows; ++j) buffer[j * width] = cells[j * along];
       }
     }
   }
@@ -196,6 +238,8 @@ class BlockSolver {
   Index width_;
   Real* scratch_;
   Index rows_at_once_;
+  /// The first row in the buffers.
+  Index staged_from_ = 0;
   // For each operand: whether its rows are contiguous, and where its columns start.
   std::array<bool, pt_system_operands> is_direct_;
   std::array<std::array<Index, max_block_columns>, pt_system_operands> starts_;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <parterre/index.hpp>
 #include <parterre/number.hpp>
+#include <string>
 
 #include "gpu/kernels/kernel_types.hpp"
 
@@ -35,5 +36,8 @@ Index host_block_columns(const ColumnSystems& systems);
 
 /// Gives the first place of a zero pivot, as its column times the length plus its row.
 Index solve_on_host(const ColumnSystems& systems, int threads);
+
+/// The text that a device compiles instead, after the library's prelude.
+std::string tridiagonal_source(Number type, bool is_periodic);
 
 }  // namespace parterre::detail

@@ -101,15 +101,10 @@ class TridiagonalCall {
   /// Collective.
   void build() {
     if (context_->device->is_host()) return;
-    const std::string type(traits_of(systems_.type).device_name);
-    const int periodic = systems_.is_periodic ? 1 : 0;
-    const auto text = [&] {
-      return concat("typedef ", type, " pt_real;\nenum { pt_periodic = ", periodic, " };\n", column_types_text,
-                    elimination_text, tridiagonal_text);
-    };
-    kernel_ = x_->group()
-                  .library_module(concat("Parterre's tridiagonal kernel ", type, periodic), text)
-                  .kernel("pt_solve_columns");
+    const std::string name =
+        concat("Parterre's tridiagonal kernel ", traits_of(systems_.type).device_name, systems_.is_periodic);
+    const auto text = [&] { return tridiagonal_source(systems_.type, systems_.is_periodic); };
+    kernel_ = x_->group().library_module(name, text).kernel("pt_solve_columns");
   }
 
   /// Collective. Gives the first cell of this rank that has a zero pivot; else none.
@@ -246,6 +241,11 @@ void check_pivots(const ArrayState& x, Dims<Index> failed, int dimension) {
 }
 
 }  // namespace
+
+std::string tridiagonal_source(Number type, bool is_periodic) {
+  return concat("typedef ", traits_of(type).device_name, " pt_real;\nenum { pt_periodic = ", is_periodic ? 1 : 0,
+                " };\n", column_types_text, elimination_text, tridiagonal_text);
+}
 
 void solve_tridiagonal(const ArrayState& x, const std::array<ErasedDiagonal, 3>& diagonals, const ArrayState& right,
                        const TridiagonalOptions& options) {

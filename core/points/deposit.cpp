@@ -1,5 +1,5 @@
 // Each rank adds into its own cells only. It gets copies of the other ranks' points that reach them, and takes all in
-// the order of their ids. So a cell's sum is that of one loop over all points.
+// the order of their cells, and within one of their ids. So a cell's sum is that of one loop over all points.
 #include <bit>
 
 #include "comm/job.hpp"
@@ -72,7 +72,7 @@ void add_on_host(const ArrayState& to, const PointList& list, const Buffer& orde
   }
 }
 
-/// A stable sort by cell keeps each cell's terms in the order of the ids.
+/// A stable sort by cell keeps each cell's terms in the order of the points.
 template <class Kernels>
 void add_on_device(const ArrayState& to, const PointList& list, const ItemRunner& runner, const Buffer& order,
                    const pt_tap_grid& grid, Index row) {
@@ -107,7 +107,7 @@ void deposit(const ArrayState& to, PointsState& points, int value, const Interpo
   const PointRecords copies = list.send(routes, [&](Index count) { list.reserve(own_count + count); });
   or_abort([&] {
     list.replace({}, copies);
-    const Buffer order = list.order_by_id(points.next_id);
+    const Buffer order = list.order_by_cell(domain_of(points), points.cells(), points.next_id);
     const bool has_cells = !is_empty(first_component(to).distribution().owned_box(to.group().node()));
     for (Index k = 0; has_cells && k < std::max<Index>(std::ssize(to.components), 1);
          ++k, grid.origin += grid.component_stride) {

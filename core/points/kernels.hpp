@@ -70,17 +70,21 @@ void with_point_kernels(int dimensions, int taps, Number cell, const Visit& visi
   taps == 2 ? with_point_kernels<2>(dimensions, visit) : with_point_kernels<4>(dimensions, visit);
 }
 
+/// The text that a device compiles, after the library's prelude.
+inline std::string points_source(int dimensions, int taps, Number cell) {
+  return concat(item_macros, "#define PT_UNROLL_TAPS PT_UNROLL\nenum { pt_dimensions = ", dimensions,
+                ", pt_taps = ", taps, " };\ntypedef ", traits_of(cell).device_name, " pt_cell;\n", point_types_text,
+                taps_text, points_text);
+}
+
 /// Collective the first time.
 inline ItemRunner point_runner(Group& group, int dimensions, int taps = 2, Number cell = Number::f64) {
   const Context& context = group.context();
   if (context.device->is_host()) return {*context.device, *context.queue, nullptr};
-  const std::string constants = concat("enum { pt_dimensions = ", dimensions, ", pt_taps = ", taps, " }; typedef ",
-                                       traits_of(cell).device_name, " pt_cell;");
+  const std::string name = concat("Parterre's kernels for points in ", counted(dimensions, "dimension"), " with ", taps,
+                                  " taps of ", traits_of(cell).device_name);
   return {*context.device, *context.queue,
-          &group.library_module("Parterre's kernels for points, with " + constants, [&] {
-            return concat(item_macros, "#define PT_UNROLL_TAPS PT_UNROLL\n", constants, '\n', point_types_text,
-                          taps_text, points_text);
-          })};
+          &group.library_module(name, [&] { return points_source(dimensions, taps, cell); })};
 }
 
 }  // namespace parterre::detail

@@ -7,6 +7,9 @@ namespace parterre::detail {
 namespace {
 
 constexpr Index no_id = std::numeric_limits<Index>::max();
+// Points that follow each other in the list are to lie near each other, so that they share cache lines.
+constexpr double moves_between_sorts = 32;
+constexpr Index least_sorted_points = 256;
 
 /// What the ranks tell each other before any point travels.
 struct Census {
@@ -16,23 +19,6 @@ struct Census {
   Index stray_id = no_id;
   std::array<double, pt_point_dimensions> stray_position{};
 };
-
-pt_domain domain_of(const PointsState& points) {
-  const Distribution& grid = points.grid->distribution;
-  const Box owned = grid.owned_box(points.group().node());
-  pt_domain domain{};
-  for (int d = 0; d < grid.dimensions(); ++d) {
-    const auto [low, high] = positions_of(grid.bounds()[d]);
-    const auto [own_low, own_high] = positions_of(owned[d]);
-    const bool wraps = points.options.periodic[d];
-    // A wall itself is within the grid.
-    const auto end = [&, wall = high](double position) {
-      return position == wall && !wraps ? std::nextafter(wall, INFINITY) : position;
-    };
-    domain.axes[d] = {low, end(high), own_low, owned[d].empty() ? own_low : end(own_high), wraps ? 1 : 0};
-  }
-  return domain;
-}
 
 /// no_node for a position outside.
 int node_at(const Distribution& grid, const pt_domain& domain, std::span<const double> position) {
@@ -96,7 +82,34 @@ std::vector<Index> find_leavers(PointsState& points, Index velocity, double time
   return leavers;
 }
 
+/// Arrivals lie anywhere in the list, so a quarter of them calls for a sort too.
+void keep_in_order(PointsState& points, Index arrivals) {
+  PointList& list = points.list();
+  if (list.count() < least_sorted_points) return;
+  points.disorder += 1 / moves_between_sorts + 4 * static_cast<double>(arrivals) / static_cast<double>(list.count());
+  if (points.disorder < 1) return;
+  list.sort_by_cell(domain_of(points), points.cells());
+  points.disorder = 0;
+}
+
 }  // namespace
+
+pt_domain domain_of(const PointsState& points) {
+  const Distribution& grid = points.grid->distribution;
+  const Box owned = grid.owned_box(points.group().node());
+  pt_domain domain{};
+  for (int d = 0; d < grid.dimensions(); ++d) {
+    const auto [low, high] = positions_of(grid.bounds()[d]);
+    const auto [own_low, own_high] = positions_of(owned[d]);
+    const bool wraps = points.options.periodic[d];
+    // A wall itself is within the grid.
+    const auto end = [&, wall = high](double position) {
+      return position == wall && !wraps ? std::nextafter(wall, INFINITY) : position;
+    };
+    domain.axes[d] = {low, end(high), own_low, owned[d].empty() ? own_low : end(own_high), wraps ? 1 : 0};
+  }
+  return domain;
+}
 
 void migrate(PointsState& points, const char* call, Index velocity, double time) {
   Group& group = points.group();
@@ -115,7 +128,10 @@ void migrate(PointsState& points, const char* call, Index velocity, double time)
   if (census.stray_id != no_id) refuse_stray(points, call, census);
   const PointRecords arrivals =
       list.send(routes, [&](Index count) { list.reserve(list.count() - std::ssize(leavers) + count); });
-  or_abort([&] { list.replace(leavers, arrivals); });
+  or_abort([&] {
+    list.replace(leavers, arrivals);
+    keep_in_order(points, arrivals.count);
+  });
   points.total = census.points;
   points.is_settled = true;
 }

@@ -12,10 +12,16 @@ constexpr Index point_word_bytes = sizeof(double);
 // Lists of places have 32 bits.
 constexpr Index max_points_on_a_rank = std::numeric_limits<int>::max();
 
+int bits_of(Index number) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(number))); }
+
 }  // namespace
 
 PointList::PointList(Group& group, int dimensions, Index rows)
-    : group_(&group), context_(&group.context()), runner_(point_runner(group, dimensions)), rows_(rows) {}
+    : group_(&group),
+      context_(&group.context()),
+      runner_(point_runner(group, dimensions)),
+      dimensions_(dimensions),
+      rows_(rows) {}
 
 void PointList::reserve(Index count) {
   // The CPU's vectors may reach beyond the last point.
@@ -136,15 +142,42 @@ void PointList::replace(std::span<const Index> gone, const PointRecords& arrival
   count_ = count;
 }
 
+Buffer PointList::all_places() const {
+  Buffer places = take_words(count_);
+  runner_.run(PT_POINT_KERNEL(ListKernels, pt_count_from), count_, elements_of<pt_long>(places), 0, 0);
+  return places;
+}
+
 Buffer PointList::order_by_id(Index id_end) const {
-  Buffer order = take_words(count_);
-  runner_.run(PT_POINT_KERNEL(ListKernels, pt_count_from), count_, elements_of<pt_long>(order), 0, 0);
+  Buffer order = all_places();
   if (count_ < 2) return order;
   const Buffer ids = take_words(count_);
   context_->queue->copy_bytes(ids.at(), at(id_row()), count_ * point_word_bytes);
-  context_->queue->sort_pairs(ids.handle(), order.handle(), count_,
-                              static_cast<int>(std::bit_width(static_cast<std::uint64_t>(id_end))));
+  context_->queue->sort_pairs(ids.handle(), order.handle(), count_, bits_of(id_end));
   return order;
+}
+
+Buffer PointList::order_by_cell(const pt_domain& domain, Index cells, Index id_end) const {
+  const bool fits_one_key = id_end <= std::numeric_limits<Index>::max() / cells;
+  Buffer order = fits_one_key ? all_places() : order_by_id(id_end);
+  if (count_ < 2) return order;
+  const Index ids = fits_one_key ? id_end : 0;
+  const Buffer numbers = take_words(count_);
+  with_point_kernels(dimensions_, [&]<class Kernels>(Kernels) {
+    runner_.run(PT_POINT_KERNEL(Kernels, pt_number_cells), count_, elements_of<pt_long>(numbers), data(), capacity_,
+                elements_of<pt_long>(order), domain, ids, id_row());
+  });
+  context_->queue->sort_pairs(numbers.handle(), order.handle(), count_, bits_of(cells * std::max<Index>(ids, 1)));
+  return order;
+}
+
+void PointList::sort_by_cell(const pt_domain& domain, Index cells) {
+  const Buffer order = order_by_cell(domain, cells, 0);
+  const Buffer sorted = take_words(count_);
+  for (Index row = 0; row < rows_; ++row) {
+    take_row(sorted.handle(), row, order);
+    context_->queue->copy_bytes(at(row), sorted.at(), count_ * point_word_bytes);
+  }
 }
 
 void PointList::take_row(MemoryHandle to, Index row, const Buffer& order) const {

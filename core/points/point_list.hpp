@@ -66,12 +66,18 @@ class PointList {
 
   /// The places of the points, in the order of their ids, which are below `id_end`.
   [[nodiscard]] Buffer order_by_id(Index id_end) const;
-  /// Copies a row to a dense buffer, in that order.
+  /// The same in the order of their cells, in a grid of so many, and within a cell in that of their ids, unless
+  /// `id_end` is 0.
+  [[nodiscard]] Buffer order_by_cell(const pt_domain& domain, Index cells, Index id_end) const;
+  /// Puts the points themselves in the order of their cells.
+  void sort_by_cell(const pt_domain& domain, Index cells);
+  /// Copies a row to a dense buffer, in such an order.
   void take_row(MemoryHandle to, Index row, const Buffer& order) const;
 
  private:
   void read(void* words, std::span<const Index> places, Index row, Index rows) const;
   [[nodiscard]] Buffer take_words(Index count) const;
+  [[nodiscard]] Buffer all_places() const;
   [[nodiscard]] Buffer upload(std::span<const Index> places) const;
   [[nodiscard]] pt_point_words own_words(Index row, Index places) const {
     return {row * capacity_, 1, capacity_, places};
@@ -82,6 +88,7 @@ class PointList {
   Group* group_;
   Context* context_;
   ItemRunner runner_;
+  int dimensions_;
   Index rows_;
   Buffer words_;
   Index capacity_ = 0;

@@ -21,10 +21,13 @@ struct PointsState {
   Index next_id = 0;
   /// False after a move that failed, when points may be on the wrong rank or nowhere.
   bool is_settled = true;
+  /// Grows with this rank's moves and arrivals. At 1, the next move sorts its points.
+  double disorder = 0;
 
   [[nodiscard]] Group& group() const { return grid->group(); }
   [[nodiscard]] int dimensions() const { return grid->distribution.dimensions(); }
   [[nodiscard]] Index values() const { return std::ssize(options.values); }
+  [[nodiscard]] Index cells() const { return cell_count(grid->distribution.bounds()); }
   // For members.
   [[nodiscard]] PointList& list() { return *own; }              // NOLINT(bugprone-unchecked-optional-access)
   [[nodiscard]] const PointList& list() const { return *own; }  // NOLINT(bugprone-unchecked-optional-access)
@@ -48,6 +51,9 @@ void check_values(const PointsState& points, const char* call, int first, Index 
 /// Collective. Adds `time` times the rows from `velocity` on to the positions, unless that is negative, and sends each
 /// point to its owner. If a position is not allowed, this throws on all ranks, and no point has changed its rank.
 void migrate(PointsState& points, const char* call, Index velocity = -1, double time = 0);
+
+/// The positions that are allowed, and those of this rank.
+pt_domain domain_of(const PointsState& points);
 
 /// The positions that the cells of a range cover, half a cell beyond its ends.
 inline Sides<double> positions_of(const Range& cells) {

@@ -98,6 +98,7 @@ void add_points(PointsState& points, const char* call, Index rows,
     }
   }
   list.resize(before + own);
+  points.disorder += 4 * static_cast<double>(rows) / static_cast<double>(points.total + rows);
   const bool was_settled = points.is_settled;
   try {
     migrate(points, call);

@@ -49,6 +49,22 @@ PT_ITEM_ENTRY void pt_move_points(PT_ITEMS, PT_GLOBAL double* points, pt_long ca
   if (leaves != 0) list[1 + PT_ATOMIC_ADD(list, 1U)] = (unsigned int)item;
 }
 
+// The cell of the point `order[item]`, counted row-major through the grid. Unless `ids` is 0, that
+// times `ids`, plus the id in `id_row`.
+PT_ITEM_ENTRY void pt_number_cells(PT_ITEMS, PT_GLOBAL pt_long* numbers, PT_GLOBAL const double* points,
+                                   pt_long capacity, PT_GLOBAL const pt_long* order, PT_BY_VALUE pt_domain domain,
+                                   pt_long ids, pt_long id_row) {
+  PT_TAKE_ITEM
+  pt_long number = 0;
+  PT_EACH_DIMENSION {
+    const pt_long cells = (pt_long)(domain.axes[d].high - domain.axes[d].low);
+    const pt_long cell = (pt_long)(points[d * capacity + order[item]] - domain.axes[d].low);
+    number = number * cells + (cell < cells ? cell : cells - 1);
+  }
+  numbers[item] =
+      ids == 0 ? number : number * ids + ((PT_GLOBAL const pt_long*)points)[id_row * capacity + order[item]];
+}
+
 // Sets `fields` rows from `row` on, from as many components.
 PT_ITEM_ENTRY void pt_interpolate(PT_ITEMS, PT_GLOBAL double* points, pt_long capacity, PT_BY_VALUE pt_tap_grid grid,
                                   PT_GLOBAL const pt_cell* cells, pt_long row, pt_long fields) {

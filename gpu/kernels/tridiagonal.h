@@ -45,7 +45,7 @@ PT_ENTRY void pt_solve_columns(PT_BY_VALUE pt_systems systems, PT_GLOBAL const p
         row.upper = PT_CARRIED(from_before, 0);
         row.right = PT_CARRIED(from_before, 1);
       }
-      if (systems.has_first_row == 0 && pt_periodic != 0) {
+      if (pt_periodic != 0 && systems.has_first_row == 0) {
         row.corner = PT_CARRIED(from_before, 2);
         row.weight = PT_CARRIED(from_before, 3);
         row.offset = PT_CARRIED(from_before, 4);
@@ -61,7 +61,7 @@ PT_ENTRY void pt_solve_columns(PT_BY_VALUE pt_systems systems, PT_GLOBAL const p
           c[j] = PT_LOAD_ONCE(upper + at[pt_upper] + k * systems.along[pt_upper]);
           d[j] = PT_LOAD_ONCE(right + at[pt_right] + k * systems.along[pt_right]);
         }
-        if (first == 0 && systems.has_first_row != 0 && pt_periodic == 0) a[0] = 0;
+        if (pt_periodic == 0 && first == 0 && systems.has_first_row != 0) a[0] = 0;
         PT_EACH_ROW {
           const pt_long k = first + j;
           if (k >= length) continue;
@@ -77,7 +77,7 @@ PT_ENTRY void pt_solve_columns(PT_BY_VALUE pt_systems systems, PT_GLOBAL const p
         PT_CARRIED(to_next, 0) = row.upper;
         PT_CARRIED(to_next, 1) = row.right;
       }
-      if (systems.has_last_row == 0 && pt_periodic != 0) {
+      if (pt_periodic != 0 && systems.has_last_row == 0) {
         PT_CARRIED(to_next, 2) = row.corner;
         PT_CARRIED(to_next, 3) = row.weight;
         PT_CARRIED(to_next, 4) = row.offset;

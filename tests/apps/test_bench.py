@@ -30,7 +30,7 @@ class Bench(unittest.TestCase):
             "weather",
             "Himeno",
             "column solve",
-            "tracers",
+            "tracer step",
             "300 sources",
             "halo",
             "sum",

@@ -205,5 +205,24 @@ TEST_F(Manual, SourcesAndReceivers) {
   EXPECT_EQ(receivers.values(), records);
 }
 
+TEST_F(Manual, SourcesBetweenCells) {
+  const pt::Template<2> field(runtime, {48, 48});
+  pt::Array<double, 2> past(field, {.shadow = 1});
+  pt::Array<double, 2> now(field, {.shadow = 1});
+  pt::Array<double, 2> next(field, {.shadow = 1});
+  const pt::InterpolationOptions cubic{.method = pt::Interpolation::cubic};
+  pt::Sources shots(now, {{5.5, 30}, {7.25, 12.5}}, {{1, -2, 1}, {0, 0, 3}}, cubic);
+  pt::Receivers line(now, {{10, 20.5}, {10, 40.5}}, cubic);
+  auto wave = [=](auto past, auto now, auto next) {
+    next(0, 0) = 0.5 * (now(-1, 0) + now(1, 0) + now(0, -1) + now(0, 1)) - past(0, 0) + shots.at(now);
+    return std::tuple(now, next, past);
+  };
+  pt::run_stencil(wave, std::tie(past, now, next), {.steps = 100, .probes = {line}});
+
+  const std::vector<double> cells = now.section(10, {39, 43}).to_vector();
+  EXPECT_NE(cells[1], 0);
+  EXPECT_NEAR(line.values().at(199), (9 * (cells[1] + cells[2]) - cells[0] - cells[3]) / 16, 1e-13);
+}
+
 }  // namespace
 }  // namespace manual

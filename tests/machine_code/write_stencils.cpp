@@ -25,8 +25,8 @@ pt::StencilPlan plan_box(const pt::Template<3>& grid) {
   return pt::explain_stencil(box, std::tie(next, u));
 }
 
-pt::StencilPlan plan_wave(const pt::Template<3>& grid) {
-  const wave::Settings settings{.size = {}, .time_step = 0.001, .sources = {{{1, 1, 1}}}};
+pt::StencilPlan plan_wave(const pt::Template<3>& grid, double source) {
+  const wave::Settings settings{.size = {}, .time_step = 0.001, .sources = {{{1, 1, source}}}};
   wave::Solver solver(wave::Field(grid), {{2, 2, 2}}, settings);
   return solver.plan(100);
 }
@@ -44,7 +44,8 @@ int main(int argc, char** argv) {
   write("heat3", heat::StencilSolver<3>(pt::Template<3>(runtime, {64, 768, 768}), "skip", {0}).plan(25));
   write("fdtd", support::Fdtd(pt::Template<2>(runtime, {256, 16384}), 256, 16384, 8).explain({.steps = 24}));
   const pt::Template<3> grid(runtime, {8, 512, 512});
-  write("wave", plan_wave(grid));
+  write("wave", plan_wave(grid, 1));
+  write("sources", plan_wave(grid, 1.5));
   write("box", plan_box(grid));
   write("lbm", lbm::Solver(pt::Template<3>(runtime, {8, 384, 384}), 1).plan({1.25F, false}, {.steps = 100}));
   himeno::Problem problem(pt::Template<3>(runtime, {3, 64, 1024}));

@@ -1,14 +1,16 @@
 // What the property tests of columns and points share.
 #pragma once
 
+#include <parterre/choices.hpp>
 #include <parterre/core/runtime.hpp>
 
 #include "tests/support/arrays.hpp"
 
 namespace support {
 
-/// A device compiles at run time, so it gets few.
+/// A device compiles at run time, so it gets few, unless STENCIL_SEEDS asks for more.
 inline int seeds_for_kernels(int on_host, int on_device = 5) {
+  if (const auto asked = parterre::detail::environment("STENCIL_SEEDS")) return std::stoi(std::string(*asked));
   return parterre::default_backend() == parterre::Backend::host ? on_host : on_device;
 }
 

@@ -163,7 +163,7 @@ TEST(Points, MigrateHoweverFarAndKeepTheirIds) {
     const auto quarters = [&](Index low, Index high) { return static_cast<double>(draw.between(low, high)) / 4; };
     std::vector<std::array<double, 5>> list;
     Doubles rows;
-    for (Index k = 0, count = draw.between(1, 300); k < count; ++k) {
+    for (Index k = 0, count = draw.between(1, 1500); k < count; ++k) {
       rows.insert(rows.end(), {quarters(-2, 4 * drawn.extents[0] - 3), quarters(-2, 4 * drawn.extents[1] - 2),
                                quarters(-200, 200), k == 0 ? 0 : quarters(-4, 4)});
       list.push_back({rows.end()[-4], rows.end()[-3], rows.end()[-2], rows.end()[-1], static_cast<double>(k)});

@@ -2,6 +2,8 @@
 #include <parterre/parterre.hpp>
 
 #include "core/array/array_state.hpp"
+#include "core/columns/host_systems.hpp"
+#include "core/points/kernels.hpp"
 #include "core/stencil/generator/generators.hpp"
 #include "gpu/discovery/backends.hpp"
 #include "gpu/kernels/kernel_texts.hpp"
@@ -56,6 +58,24 @@ TEST(StencilCompiler, BuildsEveryOperationInStepsAndPasses) {
     const PassLayout layout(program, pipeline, {32, 8, 2, 1}, {32, 1024, max_shared_bytes, true});
     expect_stencil_code(generate_pass({program, fusion, {&recorder, 1}, pipeline, layout, true}, framework).source,
                         "pt_pass");
+  });
+}
+
+TEST(StencilCompiler, BuildsColumnsAndPoints) {
+  const Framework framework = framework_of(installed_vendor()->backend());
+  expect_stencil_code(library_prelude(framework) + tridiagonal_source(Number::f64, true), "pt_solve_columns");
+  expect_stencil_code(library_prelude(framework) + points_source(3, 4, Number::f32), "pt_interpolate");
+  support::on_ranks(1, [&](const Runtime& runtime) {
+    Array<double, 2> u(Template<2>(runtime, {8, 64}), {.shadow = 1});
+    const Sources<double, 2> sources(u, {{1.5, 2}}, {{1}});
+    const auto kernel = ascending(0, [=](auto a) { a(0, 0) += a(-1, 0) + sources.at(a); });
+    const auto arrays = std::tie(u);
+    const StencilCall<std::remove_const_t<decltype(kernel)>, std::remove_const_t<decltype(arrays)>> call(kernel,
+                                                                                                         arrays);
+    Binding binding;
+    binding.bind(call.erased());
+    const Program program = analyse(trace_stencil(binding), binding, {});
+    expect_stencil_code(generate_untiled_step(program, framework, true).source, "pt_stage0");
   });
 }
 

@@ -1,5 +1,7 @@
 #include "bench/plain/tracers.hpp"
 
+#include <numeric>
+
 #include "bench/formulas.hpp"
 #include "bench/plain/device.hpp"
 
@@ -92,6 +94,19 @@ void Tracers::step(double time) {
                  neighbour(-side), 2, machine_.communicator, MPI_STATUS_IGNORE);
     leaving.clear();
   }
+}
+
+void Tracers::sort() {
+  const auto row_of = [&](const Tracer& tracer) {
+    return (static_cast<Index>(tracer.position[0] + 1) - first_) * (extents_[1] + 1) +
+           static_cast<Index>(tracer.position[1] + 1);
+  };
+  std::vector<Index> next((last_ - first_ + 1) * (extents_[1] + 1));
+  for (const Tracer& tracer : tracers_) ++next[row_of(tracer)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), Index{0});
+  sorted_.resize(tracers_.size());
+  for (const Tracer& tracer : tracers_) sorted_[next[row_of(tracer)]++] = tracer;
+  tracers_.swap(sorted_);
 }
 
 std::uint64_t Tracers::checksum() const {

@@ -12,6 +12,8 @@ class Tracers {
 
   /// Fills the ghost cells, moves each tracer, and sends those that leave to the next slab.
   void step(double time);
+  /// By counting, so that tracers in one row of cells follow each other.
+  void sort();
   /// Of the positions.
   [[nodiscard]] std::uint64_t checksum() const;
 
@@ -34,7 +36,7 @@ class Tracers {
   std::array<Index, 3> extents_;
   Index first_, last_;
   std::vector<Vector> velocities_;
-  std::vector<Tracer> tracers_;
+  std::vector<Tracer> tracers_, sorted_;
   std::array<std::vector<Tracer>, 2> leaving_;
 };
 

@@ -26,12 +26,10 @@ CellWriter::Write CellWriter::write(int assignment) {
     condition =
         both(condition, code_->let(Number::i32, "has_colour", text_->has_parity(stage_->parity, access_.coordinate)));
   }
-  for (const int node : stage_->graph.dependencies({&root, 1})) {
-    if (values_[node].empty()) values_[node] = evaluate(stage_->graph.nodes[node]);
-  }
-  if (clip(cells.written, cells.computed) == cells.written) return {condition, values_[root]};
+  const std::string value = value_of(root);
+  if (clip(cells.written, cells.computed) == cells.written) return {condition, value};
   const Number type = stage_->graph.nodes[root].type;
-  return {condition, choose(type, within(cells.computed), values_[root], literal(type, 0))};
+  return {condition, choose(type, within(cells.computed), value, literal(type, 0))};
 }
 
 std::string CellWriter::assigned(int assignment) {
@@ -55,6 +53,28 @@ std::vector<std::string> CellWriter::feeds(const std::string& condition) {
   return statements;
 }
 
+std::string CellWriter::value_of(int root) {
+  for (const int node : stage_->graph.dependencies({&root, 1})) {
+    if (values_[node].empty()) values_[node] = evaluate(stage_->graph.nodes[node]);
+  }
+  return values_[root];
+}
+
+/// The cells of a row share one look at the filter.
+std::string CellWriter::source(const Node& node) {
+  CellAccess first = access_;
+  if (!first.row_start.empty()) {
+    const int last = text_->program().dimensions() - 1;
+    first.coordinate = [&, last](int d) { return d == last ? access_.row_start : access_.coordinate(d); };
+  }
+  const std::string table = text_->table(node.b);
+  const std::string key = CellWriter(*text_, *code_, *stage_, first).value_of(node.a);
+  const std::string may_have =
+      code_->let(Number::i32, "may_have", fmt::format("pt_may_have_source({}, (pt_ulong){})", table, key));
+  return fmt::format("{} ? pt_sum_{}_sources({}, (pt_ulong){}, (pt_ulong)({})) : 0", may_have,
+                     traits_of(node.type).device_name, table, values_[node.a], plus("args.step", access_.step));
+}
+
 /// Its operands have been written.
 std::string CellWriter::evaluate(const Node& node) {
   const Operation operation = node.operation;
@@ -67,7 +87,7 @@ std::string CellWriter::evaluate(const Node& node) {
   if (operation == Operation::read) return read(node, stage_->graph.offsets[node.b], program.dimensions() - 1, false);
   if (operation == Operation::step) return let(plus("args.step", access_.step));
   if (operation == Operation::lookup) return let(text_->lookup(node.b, values_[node.a]));
-  if (operation == Operation::source) return let(text_->source(node, values_[node.a], plus("args.step", access_.step)));
+  if (operation == Operation::source) return let(source(node));
   if (operation == Operation::index)
     return let(text_->fixed(fmt::format("origin{}", node.a), program.owned[node.a].begin) + " + " +
                access_.coordinate(node.a));

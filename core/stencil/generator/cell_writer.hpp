@@ -26,6 +26,8 @@ class CellWriter {
     Index step = 0;
     /// The dimension along which the thread's next cell lies, if it computes several.
     std::optional<int> siblings_along{};
+    /// If the thread has several cells of a row, and their indices ascend: the last coordinate of the first.
+    std::string row_start{};
   };
 
   /// The references must outlive this.
@@ -44,7 +46,9 @@ class CellWriter {
   std::vector<std::string> feeds(const std::string& condition);
 
  private:
+  std::string value_of(int root);
   std::string evaluate(const Node& node);
+  std::string source(const Node& node);
   [[nodiscard]] bool varies_along(int node, int dimension) const;
   std::string read(const Node& node, Offsets offsets, int dimension, bool is_negated);
   std::string within(const Box& box);

@@ -125,14 +125,12 @@ std::string KernelText::parameter(int number) const {
 }
 
 /// A table has a zero after its last entry.
-std::string KernelText::lookup(int table, const std::string& index) const {
-  return fmt::format("table{0}[PT_LEAST({1}, args.table{0}_size)]",
-                     std::ranges::find(result_.tables, table) - result_.tables.begin(), index);
+std::string KernelText::table(int number) const {
+  return fmt::format("table{}", std::ranges::find(result_.tables, number) - result_.tables.begin());
 }
 
-std::string KernelText::source(const Node& node, const std::string& key, const std::string& step) const {
-  return fmt::format("pt_{}_source(table{}, (pt_ulong){}, {})", traits_of(node.type).device_name,
-                     std::ranges::find(result_.tables, node.b) - result_.tables.begin(), key, step);
+std::string KernelText::lookup(int number, const std::string& index) const {
+  return fmt::format("{0}[PT_LEAST({1}, args.{0}_size)]", table(number), index);
 }
 
 int KernelText::layout_of(int array) const {

@@ -58,8 +58,8 @@ class KernelText {
 
   // By their numbers in the trace.
   [[nodiscard]] std::string parameter(int number) const;
-  [[nodiscard]] std::string lookup(int table, const std::string& index) const;
-  [[nodiscard]] std::string source(const Node& node, const std::string& key, const std::string& step) const;
+  [[nodiscard]] std::string lookup(int number, const std::string& index) const;
+  [[nodiscard]] std::string table(int number) const;
 
   /// Declares `at0`, `at1`, ...: for each layout of the arrays, the offset of the cell i0, i1, ...
   void declare_offsets(Code& code);

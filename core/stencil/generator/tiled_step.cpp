@@ -134,7 +134,8 @@ class TiledStageWriter {
                                                   .coordinate = [this, cell](int d) { return coordinate(cell, d); },
                                                   .assumed = stage_->extent,
                                                   .is_at_edge = true,
-                                                  .siblings_along = shape_.width > 1 ? last_ : last_ - 1});
+                                                  .siblings_along = shape_.width > 1 ? last_ : last_ - 1,
+                                                  .row_start = coordinate_name(last_)});
     }
     std::vector<Stores> all;
     for (int array = 0; array < text_->program().arrays(); ++array) {

@@ -160,7 +160,7 @@ void interpolate(Points<N>& points, int value, const Cells<T, N>& from, const In
 }
 
 /// Collective. The adjoint of interpolate: adds a value of each point to the cells around it, with the same weights.
-/// Each cell takes its terms in the order of the ids.
+/// Each cell takes its terms in a fixed order.
 template <int N, template <class, int> class Cells, class T>
 void deposit(Cells<T, N>& to, const Points<N>& points, int value, const InterpolationOptions& options = {}) {
   detail::check_interpolable<T>();
