@@ -108,6 +108,21 @@ SourceTable number_cells(const ArrayState& array) {
   return table;
 }
 
+/// To a table that has its keys. There are a few entries for each cell, and the last one is empty.
+void append_directory(std::vector<std::uint64_t>& words) {
+  const std::uint64_t cells = words[SourceWords::count];
+  const std::uint64_t highest = cells > 0 ? words[SourceWords::keys + cells - 1] : 0;
+  std::uint64_t shift = 0;
+  while (highest >> shift > 2 * cells) ++shift;
+  words[SourceWords::shift] = shift;
+  words[SourceWords::directory] = words.size();
+  words[SourceWords::last_entry] = (highest >> shift) + 1;
+  for (std::uint64_t entry = 0, cell = 0; entry <= words[SourceWords::last_entry] + 1; ++entry) {
+    while (cell < cells && words[SourceWords::keys + cell] >> shift < entry) ++cell;
+    words.push_back(cell);
+  }
+}
+
 }  // namespace
 
 SourceTable make_sources(const ArrayState& array, std::span<const double> positions, std::size_t signals,
@@ -155,6 +170,7 @@ SourceTable make_sources(const ArrayState& array, std::span<const double> positi
     }
   }
   words[place + cells.size()] = next_term;
+  append_directory(words);
   table.state = make_table(Number::u64, words.data(), words.size());
   return table;
 }

@@ -17,9 +17,10 @@ PT_DEVICE int pt_may_have_source(PT_GLOBAL const pt_ulong* words, pt_ulong key) 
 #define PT_SOURCE_FUNCTION(T)                                                                             \
   PT_SELDOM_CALLED T pt_sum_##T##_sources(PT_GLOBAL const pt_ulong* words, pt_ulong key, pt_ulong step) { \
     const pt_ulong cells = words[pt_source_filter_words];                                                 \
-    PT_GLOBAL const pt_ulong* keys = words + pt_source_filter_words + 1;                                  \
-    pt_ulong cell = 0;                                                                                    \
-    for (pt_ulong end = cells; cell < end;) {                                                             \
+    PT_GLOBAL const pt_ulong* keys = words + pt_source_filter_words + 4;                                  \
+    const pt_ulong entry = keys[-2] + (key >> keys[-3] < keys[-1] ? key >> keys[-3] : keys[-1]);          \
+    pt_ulong cell = words[entry];                                                                         \
+    for (pt_ulong end = words[entry + 1]; cell < end;) {                                                  \
       const pt_ulong middle = (cell + end) / 2;                                                           \
       if (keys[middle] < key) {                                                                           \
         cell = middle + 1;                                                                                \

@@ -17,10 +17,15 @@ struct SourceWords {
   static constexpr std::uint64_t filter_words = 1 << 14;
   /// The most cells that are asked for at once.
   static constexpr std::uint64_t max_lanes = 16;
-  /// Then the number of cells, their keys in ascending order, and where the terms of each begin, with one more for the
-  /// end. A term is the start and the length of a signal, and a weight.
+  /// Then the number of cells, and a directory's shift, place and last entry. Entry k has the first cell whose shifted
+  /// key is k or more.
   static constexpr std::uint64_t count = filter_words;
-  static constexpr std::uint64_t keys = count + 1;
+  static constexpr std::uint64_t shift = count + 1;
+  static constexpr std::uint64_t directory = count + 2;
+  static constexpr std::uint64_t last_entry = count + 3;
+  /// Then the cells' keys in ascending order, and where the terms of each begin, with one more for the end. A term is
+  /// the start and the length of a signal, and a weight.
+  static constexpr std::uint64_t keys = count + 4;
 
   [[nodiscard]] PT_INLINE bool may_have(std::uint64_t key) const {
     const std::uint64_t run = key >> run_bits;
@@ -32,8 +37,9 @@ struct SourceWords {
   PT_INLINE void evaluate(std::uint64_t key, std::uint64_t lanes, Index step, T* values) const {
     for (std::uint64_t lane = 0; lane < lanes; ++lane) values[lane] = 0;
     const std::uint64_t cells = words[count];
-    std::uint64_t cell = 0;
-    for (std::uint64_t end = cells; cell < end;) {
+    const std::uint64_t entry = words[directory] + std::min(key >> words[shift], words[last_entry]);
+    std::uint64_t cell = words[entry];
+    for (std::uint64_t end = words[entry + 1]; cell < end;) {
       const std::uint64_t middle = (cell + end) / 2;
       (words[keys + middle] < key ? cell : end) = words[keys + middle] < key ? middle + 1 : middle;
     }
