@@ -96,12 +96,12 @@ std::uint64_t word_of_number(const std::byte* number, Index bytes) {
   return word;
 }
 
-/// Gives the origin and the strides of the keys.
+/// Gives the origin and the strides of the keys. Those are odd, so that whole planes do not share bits of the filter.
 SourceTable number_cells(const ArrayState& array) {
   const Box& bounds = array.distribution().bounds();
   SourceTable table{nullptr, 0, Dims<Index>::filled(bounds.size(), 0)};
   Index stride = 1;
-  for (int d = bounds.size() - 1; d >= 0; stride *= bounds[d--].count() + 2 * source_margin) {
+  for (int d = bounds.size() - 1; d >= 0; stride *= (bounds[d--].count() + 2 * source_margin) | 1) {
     table.strides[d] = stride;
     table.origin += (source_margin - bounds[d].begin) * stride;
   }
@@ -158,9 +158,12 @@ SourceTable make_sources(const ArrayState& array, std::span<const double> positi
   words[SourceWords::count] = cells.size();
   std::size_t place = SourceWords::keys;
   for (const auto& [key, weights] : cells) {
-    for (const std::uint64_t run :
-         {key >> SourceWords::run_bits, (key - SourceWords::max_lanes + 1) >> SourceWords::run_bits})
-      words[run / 64 % SourceWords::filter_words] |= std::uint64_t{1} << run % 64;
+    for (int row = 0; row < SourceWords::max_rows; ++row) {
+      for (const int lane : {0, SourceWords::max_lanes - 1}) {
+        const std::uint64_t run = (key - row * table.strides[0] - lane) >> SourceWords::run_bits;
+        words[run / 64 % SourceWords::filter_words] |= std::uint64_t{1} << run % 64;
+      }
+    }
     words[place] = key;
     words[place++ + cells.size()] = next_term;
     for (const auto& [source, weight] : weights) {

@@ -1,6 +1,6 @@
 // What pt::Sources give a cell. SourceWords, in parterre/core/stencil/sources.hpp, describes the table.
 
-enum { pt_source_run_bits = 5, pt_source_filter_words = 1 << 14 };
+enum { pt_source_run_bits = 4, pt_source_filter_words = 1 << 16 };
 
 #if defined(__OPENCL_VERSION__)
 #define PT_SELDOM_CALLED __attribute__((noinline))

@@ -12,11 +12,13 @@ namespace detail {
 /// The words of a table of sources. A cell is known by its key, which counts through the array and a margin around it.
 /// gpu/kernels/sources.h reads the same on a device.
 struct SourceWords {
-  /// First comes a filter, with a bit for each run of keys that is set if a cell in or just after it has a source.
-  static constexpr int run_bits = 5;
-  static constexpr std::uint64_t filter_words = 1 << 14;
-  /// The most cells that are asked for at once.
-  static constexpr std::uint64_t max_lanes = 16;
+  /// First comes a filter, with a bit for each run of keys that is set if a group of cells that starts there may have a
+  /// source.
+  static constexpr int run_bits = 4;
+  static constexpr std::uint64_t filter_words = 1 << 16;
+  /// The most cells of a group, along the last dimension and along the first.
+  static constexpr int max_lanes = 16;
+  static constexpr int max_rows = 2;
   /// Then the number of cells, and a directory's shift, place and last entry. Entry k has the first cell whose shifted
   /// key is k or more.
   static constexpr std::uint64_t count = filter_words;
@@ -142,9 +144,8 @@ class Sources {
       if (words_.may_have(key)) words_.evaluate(key, 1, detail::computed_step, &value);
       return value;
     } else {
-      bool may_have = false;
-      for (int row = 0; row < Mode::rows; ++row) may_have |= words_.may_have(key + row * table_.strides[0]);
-      if (!may_have) [[likely]]
+      static_assert(Mode::width <= detail::SourceWords::max_lanes && Mode::rows <= detail::SourceWords::max_rows);
+      if (!words_.may_have(key)) [[likely]]
         return Mode::template number<detail::Operation::constant>(T{0});
       T values[Mode::rows][Mode::width];
       PT_NO_UNROLL
