@@ -1,6 +1,6 @@
 // What pt::Sources give a cell. SourceWords, in parterre/core/stencil/sources.hpp, describes the table.
 
-enum { pt_source_run_bits = 4, pt_source_filter_words = 1 << 16 };
+enum { pt_source_run_bits = 3, pt_source_filter_words = 1 << 16 };
 
 #if defined(__OPENCL_VERSION__)
 #define PT_SELDOM_CALLED __attribute__((noinline))
@@ -8,7 +8,7 @@ enum { pt_source_run_bits = 4, pt_source_filter_words = 1 << 16 };
 #define PT_SELDOM_CALLED static __device__ __attribute__((noinline))
 #endif
 
-// False if neither this cell nor the next 15 of its row have one.
+// False if neither this cell nor the next 7 of its row have one.
 PT_DEVICE int pt_may_have_source(PT_GLOBAL const pt_ulong* words, pt_ulong key) {
   const unsigned int run = (unsigned int)key >> pt_source_run_bits;
   return (int)((((PT_GLOBAL const unsigned int*)words)[run / 32 % (2 * pt_source_filter_words)] >> run % 32) & 1);

@@ -14,10 +14,10 @@ namespace detail {
 struct SourceWords {
   /// First comes a filter, with a bit for each run of keys that is set if a group of cells that starts there may have a
   /// source.
-  static constexpr int run_bits = 4;
+  static constexpr int run_bits = 3;
   static constexpr std::uint64_t filter_words = 1 << 16;
   /// The most cells of a group, along the last dimension and along the first.
-  static constexpr int max_lanes = 16;
+  static constexpr int max_lanes = 8;
   static constexpr int max_rows = 2;
   /// Then the number of cells, and a directory's shift, place and last entry. Entry k has the first cell whose shifted
   /// key is k or more.
@@ -144,8 +144,11 @@ class Sources {
       if (words_.may_have(key)) words_.evaluate(key, 1, detail::computed_step, &value);
       return value;
     } else {
-      static_assert(Mode::width <= detail::SourceWords::max_lanes && Mode::rows <= detail::SourceWords::max_rows);
-      if (!words_.may_have(key)) [[likely]]
+      static_assert(Mode::rows <= detail::SourceWords::max_rows);
+      bool may_have = false;
+      for (int lane = 0; lane < Mode::width; lane += detail::SourceWords::max_lanes)
+        may_have |= words_.may_have(key + lane);
+      if (!may_have) [[likely]]
         return Mode::template number<detail::Operation::constant>(T{0});
       T values[Mode::rows][Mode::width];
       PT_NO_UNROLL
