@@ -50,6 +50,7 @@ add_subdirectory(templates)
 add_subdirectory(gpu)
 add_subdirectory(comm)
 add_subdirectory(core)
+add_subdirectory(solvers)
 include(cmake/Install.cmake)
 
 # The API reference, in reference/html of the build folder. Only this target needs Doxygen.

@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 set(parterre_package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Parterre")
 
-install(TARGETS parterre_core parterre_comm parterre_gpu parterre_templates EXPORT ParterreTargets)
+install(TARGETS parterre_solvers parterre_core parterre_comm parterre_gpu parterre_templates EXPORT ParterreTargets)
 install(DIRECTORY include/parterre TYPE INCLUDE)
 install(EXPORT ParterreTargets NAMESPACE Parterre:: DESTINATION "${parterre_package_dir}")
 

@@ -64,6 +64,7 @@ if(PARTERRE_SIMULATED_GPU)
 endif()
 if(NOT PARTERRE_DEVICE_TESTS_ONLY)
   add_subdirectory(docs)
+  add_subdirectory(solvers)
   add_subdirectory(stencil)
 endif()
 

@@ -22,6 +22,14 @@ struct ToText {
   std::string operator()(bool value) const { return value ? "yes" : "no"; }
   std::string operator()(const std::vector<std::int64_t>& extents) const { return format_extents(extents); }
   std::string operator()(double value) const { return fmt::format("{:.11g}", value); }
+  std::string operator()(const std::vector<double>& values) const {
+    return fmt::format("{:.5f}", fmt::join(values, " "));
+  }
+  std::string operator()(const std::vector<std::array<double, 2>>& pairs) const {
+    std::string text;
+    for (const auto& [re, im] : pairs) text += fmt::format("\n  {:.13g} {:+.13g} i", re, im);
+    return text;
+  }
   std::string operator()(const auto& value) const { return fmt::to_string(value); }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,7 +14,8 @@ namespace apps {
 class Report {
  public:
   /// Null, a flag, a count, a measurement, a text, or extents.
-  using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<std::int64_t>>;
+  using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<std::int64_t>,
+                             std::vector<double>, std::vector<std::array<double, 2>>>;
   using Fields = std::vector<std::pair<std::string, Value>>;
 
   void add(std::string key, Value value);

@@ -50,6 +50,10 @@ int Nodes::runtime_rank(int node) const {
   return state_.group->members().rank_of(node);
 }
 
+Accelerator Nodes::accelerator() const {
+  return Accelerator({state_.context, state_.context->accelerator.get()}, state_.group);
+}
+
 MPI_Comm Nodes::communicator() const {
   return is_member() ? state_.group->communicator().user_communicator() : MPI_COMM_NULL;
 }

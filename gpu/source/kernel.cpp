@@ -67,7 +67,8 @@ std::shared_ptr<KernelState> make_kernel(const Accelerator& accelerator, const s
   const auto& owner = state_of(accelerator);
   auto kernel = std::make_shared<KernelState>(
       KernelState{owner, options.name.empty() ? default_name : options.name, owner->settings.build});
-  owner->processes->agree("kernels (does each host have the same file and the same devices?)", [&] {
+  ProcessGroup* const makers = makers_of(accelerator) != nullptr ? makers_of(accelerator) : owner->processes;
+  makers->agree("kernels (does each host have the same file and the same devices?)", [&] {
     kernel->build.refine(options.frameworks, options.constants);
     choose_section(*kernel, read_sections(get_text(), kernel->name));
     return hash_of(concat(to_string(kernel->framework), kernel->section.body));

@@ -2,8 +2,8 @@
 #include <complex>
 #include <parterre/parterre.hpp>
 
-#include "tests/stencil/drawn_cells.hpp"
 #include "tests/stencil/every_way.hpp"
+#include "tests/support/drawn_cells.hpp"
 #include "tests/support/errors.hpp"
 
 namespace columns {

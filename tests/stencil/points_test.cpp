@@ -1,7 +1,7 @@
 // Points against serial lists, and interpolation against Lagrange's formula in long double.
 #include <parterre/parterre.hpp>
 
-#include "tests/stencil/drawn_cells.hpp"
+#include "tests/support/drawn_cells.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/ranks.hpp"
 #include "tests/support/shared_folder.hpp"

@@ -60,6 +60,9 @@ class Nodes {
   /// MPI_COMM_NULL. Collective the first time for these members. It lasts as long as the runtime: do not free it.
   [[nodiscard]] MPI_Comm communicator() const;
 
+  /// The runtime's accelerator, on which making a Kernel is collective over these nodes only.
+  [[nodiscard]] Accelerator accelerator() const;
+
   /// Some of the nodes, by one slice per dimension; a single index drops its dimension. Not collective.
   [[nodiscard]] Nodes section(const Slice& a) const { return slice({a}); }
   /// The same for a grid of two dimensions.

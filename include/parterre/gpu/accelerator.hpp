@@ -14,6 +14,7 @@ namespace parterre {
 namespace detail {
 
 struct AcceleratorState;
+class ProcessGroup;
 
 template <class T>
 concept DeviceMemory =
@@ -83,7 +84,8 @@ class Accelerator {
   /// Opens the device that the options and the environment choose.
   explicit Accelerator(const AcceleratorOptions& options = {});
   /// Internal.
-  explicit Accelerator(std::shared_ptr<detail::AcceleratorState> state) : state_(std::move(state)) {}
+  explicit Accelerator(std::shared_ptr<detail::AcceleratorState> state, detail::ProcessGroup* makers = nullptr)
+      : state_(std::move(state)), makers_(makers) {}
 
   // An accelerator is never left empty: moving one copies it.
   Accelerator(const Accelerator&) = default;
@@ -152,6 +154,8 @@ class Accelerator {
     return DeviceSpan<std::remove_const_t<detail::ElementOf<T>>>(copy_of(detail::host_span(array)));
   }
 
+  /// Internal. Those who make kernels together; null for all that share the accelerator.
+  friend detail::ProcessGroup* makers_of(const Accelerator& accelerator) { return accelerator.makers_; }
   /// Internal.
   friend const std::shared_ptr<detail::AcceleratorState>& state_of(const Accelerator& accelerator) {
     return accelerator.state_;
@@ -165,6 +169,7 @@ class Accelerator {
   [[nodiscard]] detail::ErasedSpan copy_of(const detail::HostSpan& array) const;
 
   std::shared_ptr<detail::AcceleratorState> state_;
+  detail::ProcessGroup* makers_ = nullptr;
 };
 
 /// Device memory that starts as zero bytes, ready for any queue. Move-only. Freeing it waits for the device.

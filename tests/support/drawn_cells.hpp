@@ -1,4 +1,4 @@
-// What the property tests of columns and points share.
+// What the property tests of columns, points and solvers share.
 #pragma once
 
 #include <parterre/choices.hpp>
