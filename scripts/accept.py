@@ -23,6 +23,7 @@ FEW_SEEDS = ("MAX_SEEDS=3",)
 DEVICE_TESTS = Tests("gpu_tests", "*/BACKEND-*Detour*:*.Diffs*")
 CORE_TESTS = Tests("core_tests", "-GeneratedText.*:Simulation.*:Kernel.*:Diff.*:*NoLeak*:*Tags*", 4, FEW_SEEDS)
 STENCIL_TESTS = Tests("stencil_tests", "-GeneratedText.*", ranks=2)
+SOLVER_TESTS = Tests("solver_tests", "*OnADevice*", ranks=2)
 MOVE_TESTS = Tests("core_tests", "Reflect.*:ReduceShadow.*:Gmove.Copies*:AllReduce.*", variables=FEW_SEEDS)
 SMALL_DEVICE_TESTS = Tests("gpu_tests", "*RunsATable*/BACKEND:*PacksAndUnpacks*/BACKEND:*ReduceWithNans*/BACKEND")
 SMALL_CORE_TESTS = Tests("core_tests", "Reflect.Gives*:ReduceShadow.Adds*:ExactSum.Matches*", 2, FEW_SEEDS)
@@ -61,6 +62,7 @@ def all_checks(machine: Machine) -> list[Check]:
         Check("device tests", 60, partial(machine.tests, tests=DEVICE_TESTS)),
         Check("stencil tests", 90, partial(machine.tests, tests=STENCIL_TESTS)),
         Check("core tests", 90, partial(machine.tests, tests=CORE_TESTS)),
+        Check("solver tests", 60, partial(machine.tests, tests=SOLVER_TESTS)),
         *speed_checks(machine, slice(1), 120, repeats=3),
         Check("speed of fused FDTD", 90, machine.fused_fdtd),
         Check("speed of column solves", 60, partial(machine.bench_rows, only="column solve, local", target=0.7)),
@@ -84,6 +86,7 @@ def all_checks(machine: Machine) -> list[Check]:
         ),
         yardstick_check("more than 2^31 cells", "huge_array", "cuda", "hip"),
         yardstick_check("speed of pack and sum", "toolbox_cuda", "cuda"),
+        yardstick_check("speed of the FFT", "fft_cuda", "cuda"),
         yardstick_check("speed of the global view", "global_view cuda", "cuda"),
         Check("speed of stencil calls", 30, machine.stencil_calls),
         *speed_checks(machine, slice(1, None), 60, repeats=1),

@@ -44,7 +44,7 @@ class Machine:
         return self.folder / "bin"
 
     def program(self, name: str) -> str:
-        for place in ("bin", "bin/yardsticks", ".", "tests", "tests/stencil", "tests/simulated"):
+        for place in ("bin", "bin/yardsticks", ".", "tests", "tests/solvers", "tests/stencil", "tests/simulated"):
             if (path := self.folder / place / name).is_file():
                 return str(path)
         raise Skip(f"{name} is not in {self.folder}; build the target `acceptance`")

@@ -194,7 +194,7 @@ if(PARTERRE_BUILD_APPS)
 
   set(app_tests test_himeno test_heat test_mg test_prk test_examples test_self_test test_jacobi_kernel)
   if(NOT PARTERRE_DEVICE_TESTS_ONLY)
-    list(APPEND app_tests test_bench test_files test_lbm test_pictures test_profile test_shallow_water test_wave
+    list(APPEND app_tests test_bench test_files test_lbm test_pictures test_profile test_shallow_water test_solvers test_wave
          test_weather)
   endif()
   if(CMAKE_BUILD_TYPE STREQUAL "Debug")
@@ -226,7 +226,7 @@ endif()
 if(PARTERRE_BUILD_APPS AND NOT PARTERRE_DEVICE_TESTS_ONLY)
   # What scripts/accept runs.
   add_custom_target(acceptance)
-  add_dependencies(acceptance apps yardsticks gpu_tests ${host_tests} stencil_tests)
+  add_dependencies(acceptance apps yardsticks gpu_tests ${host_tests} solver_tests stencil_tests)
 endif()
 
 set(user_project "${CMAKE_COMMAND}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DGENERATOR=${CMAKE_GENERATOR}"

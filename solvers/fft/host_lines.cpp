@@ -126,7 +126,7 @@ class LineBlock {
       copy_squares<IsIn>(first, across, done, place);
     }
     const Index whole = count_ / lanes * lanes;
-    for (Index k = 0; IsIn && whole < count_ && k < numbers; ++k) buffer_[whole / lanes * pitch_ + k] = {};
+    for (Index k = 0; IsIn && whole < count_ && k < numbers; ++k) buffer_[whole / lanes * pitch_ + k].lanes = Vector{};
     for (Index line = done == numbers ? whole : 0; line < count_; ++line) {
       Real* const lane = reinterpret_cast<Real*>(buffer_ + line / lanes * pitch_) + line % lanes;
       for (Index k = line < whole ? done : 0; k < numbers; ++k) {

@@ -51,6 +51,7 @@ PROGRAMS = {
     "gpu_tests": TESTS,
     "core_tests": TESTS,
     "stencil_tests": TESTS,
+    "solver_tests": TESTS,
     "bin/parterre-info": info(90),
     "bin/parterre-heat": prints({"checksum": "1", "gcells_per_second": 1000}),
     "bin/parterre-himeno": prints({"gflops": 1940}),
@@ -66,6 +67,7 @@ PROGRAMS = {
     "bin/yardsticks/himeno_cuda": "echo 'himeno 128x2 planes=4  2000.0 GFLOP/s  3294 GB/s'",
     "bin/yardsticks/huge_array": "echo 'gmove: right'",
     "bin/yardsticks/toolbox_cuda": "echo 'sum: met'",
+    "bin/yardsticks/fft_cuda": "echo 'double: met'",
     "bin/yardsticks/global_view": "echo 'time ratio: met'",
     "bin/yardsticks/stencil_calls": prints(
         {"call_microseconds": 5, "launch_microseconds": 3, "compiled": 0, "first_call_seconds": 1}

@@ -69,7 +69,7 @@ long double distance(const std::vector<T>& found, const std::vector<Exact>& exac
 
 template <class T>
 std::vector<T> noise(Index count) {
-  Draw draw(count);
+  Draw draw(static_cast<unsigned>(count));
   std::vector<T> values(count);
   for (T& each : values) {
     each = static_cast<decltype(std::real(each))>(support::draw_real(draw, -1, 1));

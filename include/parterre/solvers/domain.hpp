@@ -1,6 +1,7 @@
 // The walls of a box, and second differences between them.
 #pragma once
 
+#include <parterre/core/stencil.hpp>
 #include <parterre/solvers/transform.hpp>
 #include <parterre/templates/sides.hpp>
 

@@ -68,11 +68,11 @@ class KrylovSolver {
   auto with_operator(const Apply& apply, const std::tuple<Coefficients&...>& coefficients, const Kernel& kernel,
                      const Arrays& arrays, const std::tuple<Ops...>& ops, const char* name) const {
     const auto whole = [apply, kernel](auto first, auto second, auto third, auto... rest) {
-      const auto all = std::tie(rest...);
+      const auto others = std::tie(rest...);
       const auto run = [&]<std::size_t... C, std::size_t... R>(
                            std::index_sequence<C...> /*coefficients*/,
                            std::index_sequence<R...> /*reductions*/) PT_INLINE_LAMBDA {
-        kernel(first, cast<T>(apply(second, std::get<C>(all)...)), third, std::get<sizeof...(C) + R>(all)...);
+        kernel(first, cast<T>(apply(second, std::get<C>(others)...)), third, std::get<sizeof...(C) + R>(others)...);
       };
       run(std::index_sequence_for<Coefficients...>{}, std::index_sequence_for<Ops...>{});
     };

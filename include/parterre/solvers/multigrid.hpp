@@ -307,15 +307,15 @@ class Multigrid {
     }
     const auto kernel = [terms, extents = finest.u.extents()](auto out, auto in, auto... rest) {
       const auto here = Point<N>::filled(0);
-      const auto all = std::tie(rest...);
+      const auto others = std::tie(rest...);
       auto value = in.local(in(here));
-      detail::for_each_argument<N>(all, [&](int d, const auto& face) PT_INLINE_LAMBDA {
+      detail::for_each_argument<N>(others, [&](int d, const auto& face) PT_INLINE_LAMBDA {
         value += where(in.index(d) == 0, terms[d][0] * face(here) + terms[d][1], T{0}) +
                  where(in.index(d) == extents[d] - 1, terms[d][2] * face(detail::along<N>(d)) + terms[d][3], T{0});
       });
       out(here) = value;
-      std::get<N>(all).feed(value);
-      std::get<N + 1>(all).feed(cast<double>(value) * value);
+      std::get<N>(others).feed(value);
+      std::get<N + 1>(others).feed(cast<double>(value) * value);
     };
     const auto [sum, squares] =
         run_stencil(kernel, detail::tie_with(std::tie(finest.right, right), finest.faces),

@@ -118,17 +118,17 @@ class PoissonSolver {
   std::tuple<double, double> copy(Array<T, N>& to, const Array<T, N>& from, T walls, double mean) const {
     const auto kernel = [walls, less = static_cast<T>(mean)](auto out, auto in, auto... rest) {
       const auto here = Point<N>::filled(0);
-      const auto all = std::tie(rest...);
+      const auto others = std::tie(rest...);
       auto terms = in.local(T{0});
       auto weight = in.local(1.0);
-      detail::for_each_argument<N>(all, [&](int /*d*/, const auto& line) PT_INLINE_LAMBDA {
+      detail::for_each_argument<N>(others, [&](int /*d*/, const auto& line) PT_INLINE_LAMBDA {
         terms += line[Line::constant](0);
         weight *= line[Line::weight](0);
       });
       const auto value = in(here) + walls * terms - less;
       out(here) = value;
-      std::get<N>(all).feed(weight * value);
-      std::get<N + 1>(all).feed(cast<double>(value) * value);
+      std::get<N>(others).feed(weight * value);
+      std::get<N + 1>(others).feed(cast<double>(value) * value);
     };
     return run_stencil(kernel, detail::tie_with(std::tie(to, from), lines_),
                        std::tuple(ExactSum<double>{}, ExactSum<double>{}), {.name = "Poisson right"});
@@ -170,15 +170,15 @@ class PoissonSolver {
   double deliver(Array<T, N>& x, T offset, T misfit) const {
     const auto kernel = [offset, misfit, shift = shift_](auto out, auto u, auto right, auto... rest) {
       const auto here = Point<N>::filled(0);
-      const auto all = std::tie(rest...);
+      const auto others = std::tie(rest...);
       const auto value = [&](const Point<N>& at) PT_INLINE_LAMBDA { return u(at) - offset; };
       auto residual = right(here) - misfit - shift * value(here);
-      detail::for_each_argument<N>(all, [&](int d, const auto& line) PT_INLINE_LAMBDA {
+      detail::for_each_argument<N>(others, [&](int d, const auto& line) PT_INLINE_LAMBDA {
         residual -= line[Line::centre](0) * value(here) - (line[Line::lower](0) * value(detail::along<N>(d, -1)) +
                                                            line[Line::upper](0) * value(detail::along<N>(d)));
       });
       out(here) = value(here);
-      std::get<N>(all).feed(cast<double>(residual) * residual);
+      std::get<N>(others).feed(cast<double>(residual) * residual);
     };
     return run_stencil(kernel, detail::tie_with(std::tie(x, solution_, right_), lines_), ExactSum<double>{},
                        {.name = "Poisson check", .border = Border::wrap});
