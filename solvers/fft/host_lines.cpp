@@ -15,6 +15,10 @@ constexpr Index max_groups = 8;
 constexpr Index rows_ahead = 6;
 constexpr Index least_numbers_per_thread = 1 << 14;
 
+// GCC drops the attributes of a dependent type that is a template's argument.
+using FloatVector [[gnu::vector_size(vector_bytes)]] = float;
+using DoubleVector [[gnu::vector_size(vector_bytes)]] = double;
+
 /// A *group* is as many lines as a vector has lanes. Its buffer has a vector for each real number of a line.
 template <class Real>
 class LineBlock {
@@ -151,7 +155,7 @@ class LineBlock {
   }
 
   PT_INLINE void transform(Slot* line, Slot* spare) const {
-    using Aligned [[gnu::vector_size(vector_bytes)]] = Real;
+    using Aligned = std::conditional_t<sizeof(Real) == 4, FloatVector, DoubleVector>;
     const LinePlan<Real>& plan = *plan_;
     if (plan.has_maps()) apply(plan.before, spare, Index{2} * plan.length, line);
     auto* const z = reinterpret_cast<Split<Aligned>*>(plan.has_maps() ? spare : line);

@@ -4,6 +4,9 @@ from launch import report, run_app
 
 # With the arguments that each needs.
 APPS = {
+    "cavity": ["--size", 4],
+    "conduction": ["--size", 10],
+    "ft": ["--size", "4x4x4"],
     "himeno": [],
     "heat": [],
     "info": [],
