@@ -100,7 +100,7 @@ Row race_named_arrays(const Bench& bench, const std::string& parent, const std::
   Plane loaded(saved.grid());
   const Index many = bench.pick(20, 4000, 4000);
   const auto with_names = [&]<class Named>(Index count, auto& cells, std::vector<Named> all) {
-    for (Index k = 0; k < count; ++k) all.emplace_back("u" + std::to_string(k), cells);
+    for (Index k = 0; k < count; ++k) all.emplace_back('u' + std::to_string(k), cells);
     return std::pair(folder / (std::to_string(count) + extension), all);
   };
   const std::function save = [&](Index count) {
