@@ -20,8 +20,8 @@ parterre_layer(core
   intrinsics/indexed.cpp intrinsics/masked.cpp intrinsics/matmul.cpp intrinsics/scan.cpp intrinsics/sort.cpp
   intrinsics/intrinsic_call.cpp
   io/array_reader.cpp io/attributes.cpp io/checksum.cpp io/color_map.cpp io/contents.cpp io/conversion.cpp
-  io/file_box.cpp io/file_info.cpp io/file_names.cpp io/file_number.cpp io/load.cpp io/pieces.cpp io/png.cpp io/save.cpp
-  io/time_series.cpp io/formats/cf_conventions.cpp io/formats/npy.cpp io/formats/table_read.cpp
+  io/crc.cpp io/file_box.cpp io/file_info.cpp io/file_names.cpp io/file_number.cpp io/load.cpp io/pieces.cpp io/png.cpp
+  io/save.cpp io/time_series.cpp io/formats/cf_conventions.cpp io/formats/npy.cpp io/formats/table_read.cpp
   io/formats/table_rows.cpp io/formats/table_write.cpp io/formats/xdmf.cpp io/formats/xdmf_index.cpp ${format_sources}
   move/exchange.cpp move/gmove.cpp move/halo_cache.cpp move/host_buffers.cpp move/one_sided.cpp move/pairing.cpp
   move/reflect.cpp

@@ -2,14 +2,12 @@
 
 #include <fmt/format.h>
 #include <zlib.h>
-#if PARTERRE_WITH_ISAL
-#include <isa-l/crc.h>
-#endif
 
 #include <charconv>
 #include <parterre/message.hpp>
 
 #include "core/io/attributes.hpp"
+#include "core/io/crc.hpp"
 
 namespace parterre::detail {
 namespace {
@@ -34,12 +32,7 @@ bool is_header_damaged(const Dataset& dataset, const std::string& subject, bool 
 }  // namespace
 
 std::uint32_t checksum_part(std::span<const std::byte> bytes, Index following) {
-  const auto* const data = reinterpret_cast<const unsigned char*>(bytes.data());
-#if PARTERRE_WITH_ISAL
-  return checksum_part(crc32_gzip_refl(0, data, bytes.size()), following);  // ten times as fast
-#else
-  return checksum_part(static_cast<std::uint32_t>(crc32_z(0, data, bytes.size())), following);
-#endif
+  return checksum_part(crc_of(bytes), following);
 }
 
 std::uint32_t checksum_part(std::uint32_t own, Index following) {
