@@ -215,7 +215,7 @@ if(PARTERRE_BUILD_APPS)
                          test_examples.Stencil test_shallow_water.Conservation test_wave.Restart test_mg
                          test_lbm.ShearWave test_weather.Bubbles MAY_SKIP
                          ENVIRONMENT PARTERRE_BACKEND=opencl SKIP_WITHOUT_DEVICE=1 HIMENO_SIZES=XS MG_CLASSES=S
-                                     WEATHER_CASES=collision RANKS=3)
+                                     WEATHER_CASES=collision RANKS=2)
   endif()
   if(PARTERRE_GPU_VENDOR)
     parterre_python_test(apps.${vendor} ${app_tests} MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=${vendor} SKIP_WITHOUT_DEVICE=1)

@@ -195,7 +195,10 @@ void save_on(Group& group, const std::string& path, std::span<const NamedSection
   if (!has_format(format)) refuse_lacking(format);
   if (group.is_root()) warn_if_misnamed(path, format);
   const ProfileScope scope(group.context(), "save", [&] { return names_of(arrays); });
-  if (format == FileFormat::csv) return save_table(group, path, arrays.front().cells);
+  if (format == FileFormat::csv) {
+    save_table(group, path, arrays.front().cells);
+    return;
+  }
 
   std::vector<Dataset> datasets = datasets_for(path, arrays, options.units);
   FileWriter writer(path, format, options, older != FileFormat::automatic);

@@ -1,5 +1,6 @@
 # Builds the three examples as a user's project in a temporary folder, and runs them. Parterre comes from cpack's
-# archive, or with FETCH from a git repository of the source tree.
+# archive, or with FETCH from a git repository of the source tree. FETCH_WITHOUT_LINKING in the environment then builds
+# only one file of the user's and the smallest layer.
 function(run)
   execute_process(COMMAND ${ARGN} WORKING_DIRECTORY "${work}" RESULT_VARIABLE status OUTPUT_VARIABLE output
                   ERROR_VARIABLE errors)
@@ -43,6 +44,11 @@ endif()
 run("${CMAKE_COMMAND}" -S project -B build -G "${GENERATOR}" "-DCMAKE_CXX_COMPILER=${COMPILER}"
     "-DCMAKE_CXX_FLAGS=${FLAGS}" "-DMPI_CXX_COMPILER=${MPI_COMPILER}" ${options})
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+if(FETCH AND DEFINED ENV{FETCH_WITHOUT_LINKING})
+  run("${CMAKE_COMMAND}" --build build --parallel ${cores} --target unlinked parterre_templates)
+  file(REMOVE_RECURSE "${work}")
+  return()
+endif()
 run("${CMAKE_COMMAND}" --build build --parallel ${cores})
 
 separate_arguments(mpiexec UNIX_COMMAND "$ENV{MPIEXEC}")

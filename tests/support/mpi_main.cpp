@@ -1,5 +1,6 @@
 // The main function of the tests that run under mpirun. Rank 0 reports progress, and every rank its own failures.
 // PRETENDED_HOSTS deals the ranks to that many hosts in turn.
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -23,12 +24,14 @@ constexpr int skipped_status = 77;
 std::map<int, MPI_Comm> communicators;
 std::map<int, std::unique_ptr<pt::Runtime>> runtimes;
 
-/// Sleeps, so that ranks with nothing to do leave the cores to the others.
+/// Sleeps ever longer, so that ranks with nothing to do leave the cores to the others.
 void idle_barrier() {
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  std::chrono::microseconds nap(100);
   for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) {
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    std::this_thread::sleep_for(nap);
+    nap = std::min(nap + nap / 32, std::chrono::microseconds(5000));
   }
 }
 

@@ -41,6 +41,8 @@ class TwoSockets {
  private:
   parterre::detail::TemporaryFolder folder_;
   ScopedVariable file_{"HWLOC_XMLFILE", folder_ / "machine.xml"};
+  // hwloc passes over that file if the caller lists other components.
+  ScopedVariable components_{"HWLOC_COMPONENTS", "xml,stop"};
 };
 
 }  // namespace support

@@ -55,8 +55,10 @@ class MatlabFile {
   /// Every `stride`-th element from `first` on. `numbers` has the type that describe_variable gives.
   void read(Index position, int first, int stride, int count, int each, std::byte* numbers) const {
     matvar_t* const variable = variables.at(position).get();
-    if (variable->isComplex == 0)
-      return check_matio(Mat_VarReadDataLinear(file_.get(), variable, numbers, first, stride, count) == 0);
+    if (variable->isComplex == 0) {
+      check_matio(Mat_VarReadDataLinear(file_.get(), variable, numbers, first, stride, count) == 0);
+      return;
+    }
     const std::size_t part = each / 2;
     std::vector<std::byte> parts(2 * part * count);
     mat_complex_split_t split{parts.data(), &parts[part * count]};

@@ -36,6 +36,15 @@ int creation_mode(std::span<const Dataset> datasets, const NetcdfLayout& layout)
              : NC_64BIT_OFFSET;
 }
 
+template <class T>
+auto as_span(const T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return std::span(&value, 1);
+  } else {
+    return std::span(value);
+  }
+}
+
 /// `type` is that of the variable, which its fill values and limits must have.
 void put_attribute(const NetcdfVariable& owner, const FileAttribute& attribute, nc_type type = NC_NAT) {
   const char* const name = attribute.name.c_str();
@@ -46,11 +55,11 @@ void put_attribute(const NetcdfVariable& owner, const FileAttribute& attribute, 
     if constexpr (std::is_same_v<T, std::string>) {
       return nc_put_att_text(owner.group, owner.id, name, value.size(), value.data());
     } else if constexpr (std::is_same_v<T, double> || std::is_same_v<T, std::vector<double>>) {
-      const std::vector<double> list{value};
+      const std::span<const double> list = as_span(value);
       return nc_put_att_double(owner.group, owner.id, name, has_variables_type ? type : NC_DOUBLE, list.size(),
                                list.data());
     } else {
-      const std::vector<Index> list{value};
+      const std::span<const Index> list = as_span(value);
       const nc_type integer = needs_int64(attribute) ? NC_INT64 : NC_INT;
       return nc_put_att_long(owner.group, owner.id, name, has_variables_type ? type : integer, list.size(),
                              list.data());

@@ -67,8 +67,10 @@ void XdmfIndex::add(const std::string& frame) {
   const std::string text = concat(padded_for_room(frame + '\n'), room_start);
   std::error_code ignored;
   const bool is_unchanged = std::cmp_equal(std::filesystem::file_size(path_, ignored), size_);
-  if (!is_unchanged || room_at_ + room_start_bytes + std::ssize(text) > size_ - std::ssize(series_end))
-    return rewrite(concat(frames_, frame, '\n'));
+  if (!is_unchanged || room_at_ + room_start_bytes + std::ssize(text) > size_ - std::ssize(series_end)) {
+    rewrite(concat(frames_, frame, '\n'));
+    return;
+  }
   const Index size = std::exchange(size_, 0);  // after a failure, the room is not blank
   const OutputFile file(path_, path_);
   file.write(room_at_ + room_start_bytes, text);
