@@ -4,13 +4,12 @@
 #if PARTERRE_WITH_ISAL
 #include <isa-l/crc.h>
 #endif
-#if defined(__x86_64__) && !defined(__HIP_DEVICE_COMPILE__)
-#define PT_FOLDS_CRC
-#include <immintrin.h>
-#endif
 
 #include <array>
-#include <cstring>
+
+#if defined(__x86_64__) && !defined(__HIP_DEVICE_COMPILE__)
+#define PT_FOLDS_CRC
+#endif
 
 namespace parterre::detail {
 namespace {
@@ -26,38 +25,44 @@ std::uint32_t continue_crc(std::uint32_t crc, std::span<const std::byte> bytes) 
 
 #if defined(PT_FOLDS_CRC)
 
-constexpr std::size_t fold_bytes = 256;
+// The CRC's polynomial divides x^300 + x^155 + x^117 + x^89 + 1, also with a word's shift in the place of x. So a word
+// can be dropped if it is added to those 145, 183, 211 and 300 places on, which leaves 300 words for the library.
+using CrcWord = std::uint32_t __attribute__((vector_size(32)));
+using StoredCrcWord = std::uint32_t __attribute__((vector_size(32), aligned(1), may_alias));
+constexpr int words_per_round = 300;
+constexpr std::size_t bytes_per_round = words_per_round * sizeof(CrcWord);
 
-/// ISA-L 2.30 multiplies wide vectors only with AVX-512, and zlib never does.
-bool folds_faster() {
+bool folding_is_faster() {
 #if PARTERRE_WITH_ISAL
-  if (__builtin_cpu_supports("avx512f")) return false;
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("vpclmulqdq")) return false;
 #endif
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("vpclmulqdq");
+  return __builtin_cpu_supports("avx2");
 }
 
-/// Folds whole blocks into one that has the same remainder, by carry-less products.
-__attribute__((target("avx2,vpclmulqdq"))) std::array<std::byte, fold_bytes> fold_blocks(
-    std::span<const std::byte> blocks) {
-  // What that many more bytes multiply a remainder by.
-  const auto power = [](long bytes) { return static_cast<long long>(crc32_combine(1U << 31, 0, bytes)) << 1; };
-  static const std::array powers{power(fold_bytes + 4), power(fold_bytes - 4)};
-  const __m256i factors{powers[0], powers[1], powers[0], powers[1]};
+/// Each of the `ring`'s words from `first` to `last` takes the next word, and those that lie `Offsets` from it.
+template <int... Offsets>
+__attribute__((target("avx2"))) void fold_words(CrcWord* ring, const std::byte* next, int first, int last) {
+#pragma GCC unroll 4
+  for (int k = first; k < last; ++k)
+    ring[k] ^= (reinterpret_cast<const StoredCrcWord*>(next)[k] ^ ... ^ ring[k + Offsets]);
+}
 
-  __m256i sums[fold_bytes / sizeof(__m256i)];
-  std::memcpy(sums, blocks.data(), fold_bytes);
-  sums[0] ^= __m256i{0xFFFFFFFF, 0, 0, 0};  // the CRC's start
-  for (std::size_t at = fold_bytes; at < blocks.size();) {
-#pragma GCC unroll 8
-    for (__m256i& sum : sums) {
-      sum = _mm256_clmulepi64_epi128(sum, factors, 0x00) ^ _mm256_clmulepi64_epi128(sum, factors, 0x11) ^
-            _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&blocks[at]));
-      at += sizeof sum;
-    }
+/// For whole rounds.
+std::uint32_t folded_crc(std::span<const std::byte> bytes) {
+  alignas(64) std::array<CrcWord, words_per_round> ring{};
+  ring[0][0] = 0xFFFFFFFF;  // the CRC's start
+  for (; bytes.size() > bytes_per_round; bytes = bytes.subspan(bytes_per_round)) {
+    fold_words<155, 117, 89>(ring.data(), bytes.data(), 0, 145);
+    fold_words<-145, 117, 89>(ring.data(), bytes.data(), 145, 183);
+    fold_words<-145, -183, 89>(ring.data(), bytes.data(), 183, 211);
+    fold_words<-145, -183, -211>(ring.data(), bytes.data(), 211, words_per_round);
   }
-  std::array<std::byte, fold_bytes> folded{};
-  std::memcpy(folded.data(), sums, fold_bytes);
-  return folded;
+  // The last round's own words stay.
+  fold_words<155, 117, 89>(ring.data(), bytes.data(), 0, 145);
+  fold_words<117, 89>(ring.data(), bytes.data(), 145, 183);
+  fold_words<89>(ring.data(), bytes.data(), 183, 211);
+  fold_words<>(ring.data(), bytes.data(), 211, words_per_round);
+  return continue_crc(0xFFFFFFFF, std::as_bytes(std::span(ring)));
 }
 
 #endif
@@ -66,8 +71,9 @@ __attribute__((target("avx2,vpclmulqdq"))) std::array<std::byte, fold_bytes> fol
 
 std::uint32_t crc_of(std::span<const std::byte> bytes) {
 #if defined(PT_FOLDS_CRC)
-  if (const std::size_t whole = bytes.size() / fold_bytes * fold_bytes; whole > fold_bytes && folds_faster())
-    return continue_crc(continue_crc(0xFFFFFFFF, fold_blocks(bytes.first(whole))), bytes.subspan(whole));
+  const std::size_t whole = bytes.size() / bytes_per_round * bytes_per_round;
+  if (whole > bytes_per_round && folding_is_faster())
+    return continue_crc(folded_crc(bytes.first(whole)), bytes.subspan(whole));
 #endif
   return continue_crc(0, bytes);
 }
