@@ -72,9 +72,11 @@ void Input::open(const pt::Nodes& nodes) {
     const std::string extension = extension_of(path_);
     if (error.kind() != pt::Error::Kind::misuse || (extension != ".raw" && extension != ".bin")) throw;
   }
-  if (file) return choose_array(*file);
-  if (!dataset_.empty() || frame_)
+  if (file) {
+    choose_array(*file);
+  } else if (!dataset_.empty() || frame_) {
     reject("has bare numbers, without names or frames; leave out " + flag_ + (frame_ ? "-frame" : "-dataset"));
+  }
 }
 
 void Input::choose_array(const pt::FileInfo& file) {

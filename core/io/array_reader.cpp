@@ -12,6 +12,8 @@ namespace {
 
 /// MATLAB's library unpacks a variable from its start for each piece, so those are few.
 constexpr Index bytes_per_matlab_piece = Index{128} << 20;
+/// These are still in the core's own cache for their checksum.
+constexpr Index bytes_per_checked_read = 192'000;
 
 /// Where the last element ends, or beyond any file.
 long double end_of_dataset(const Dataset& dataset) {
@@ -102,30 +104,41 @@ FileBox ArrayReader::box_of(const FilePiece& piece) const {
   return box;
 }
 
-void ArrayReader::read_runs(const InputFile& file, const FileBox& box, std::byte* numbers) const {
+std::uint32_t ArrayReader::read_runs(const InputFile& file, const FileBox& box, std::byte* numbers) const {
   const Index each = dataset_.number.bytes;
   const Index per_frame = element_count(std::span(stored_shape_).subspan(dataset_.frame_stride > 0 ? 1 : 0));
+  const Index most = verifies_ ? bytes_per_checked_read / each : per_frame;
+  std::uint32_t checksum = 0;
   for_each_run(box, stored_shape_, [&](Index first, Index count) {
     for (const Index end = first + count; first < end;) {
-      const Index part = std::min(end - first, per_frame - first % per_frame);
+      const Index part = std::min({end - first, per_frame - first % per_frame, most});
       file.read(dataset_.offset + first / per_frame * dataset_.frame_stride + first % per_frame * each,
                 {numbers, static_cast<std::size_t>(part * each)});
+      checksum ^= checksum_of_run(first, part, numbers);
       numbers += part * each;
       first += part;
     }
   });
+  return checksum;
 }
 
-std::uint32_t ArrayReader::checksum_part_of(const FileBox& box, const std::byte* numbers) const {
+std::uint32_t ArrayReader::read_scattered(const BoxReader& read_box, const FileBox& box, std::byte* numbers) const {
+  read_box(box, numbers);
+  std::uint32_t checksum = 0;
+  if (!verifies_) return checksum;
+  for_each_run(box, stored_shape_, [&](Index first, Index count) {
+    checksum ^= checksum_of_run(first, count, numbers);
+    numbers += count * dataset_.number.bytes;
+  });
+  return checksum;
+}
+
+std::uint32_t ArrayReader::checksum_of_run(Index first, Index count, const std::byte* numbers) const {
+  if (!verifies_) return 0;
   const Index each = dataset_.number.bytes;
   // What is verified is the whole, or one frame of a series.
   const Index end = chosen_.empty() ? 1 : element_count(stored_shape_) / stored_shape_[0] * chosen_[0].end;
-  std::uint32_t part = 0;
-  for_each_run(box, stored_shape_, [&](Index first, Index count) {
-    part ^= checksum_part({numbers, static_cast<std::size_t>(count * each)}, (end - first - count) * each);
-    numbers += count * each;
-  });
-  return part;
+  return checksum_part({numbers, static_cast<std::size_t>(count * each)}, (end - first - count) * each);
 }
 
 Index ArrayReader::stored_checksum(const InputFile& file) const {
@@ -151,8 +164,6 @@ void ArrayReader::refuse(const Misfit& misfit, const FileBox& box) const {
 }
 
 BoxReader ArrayReader::open_reader(OpenFile& file) const {
-  if (dataset_.offset != scattered)
-    return [this, &file](const FileBox& box, std::byte* numbers) { read_runs(file.bytes, box, numbers); };
   if (dataset_.reader == FileFormat::csv) return open_table(file.path, dataset_, conversion_.to, *options_);
   DatasetOpener& library = file.libraries[dataset_.reader];
   if (!library) library = open_with_library(file.path, dataset_.reader);
@@ -169,10 +180,9 @@ void ArrayReader::read(Group& group, OpenFile& file, bool stores) {
   std::uint32_t checksum = 0;
   const auto fill = [&](const FilePiece& piece) {
     const FileBox box = box_of(piece);
-    if (!read_box) read_box = open_reader(file);
-    read_box(box, piece.numbers);
+    if (dataset_.offset == scattered && !read_box) read_box = open_reader(file);
+    checksum ^= read_box ? read_scattered(read_box, box, piece.numbers) : read_runs(file.bytes, box, piece.numbers);
     if (stores) bytes_read_ += cell_count(piece.cells) * dataset_.number.bytes;
-    if (verifies_) checksum ^= checksum_part_of(box, piece.numbers);
     if (const auto misfit = convert_in_place(piece.numbers, cell_count(piece.cells), conversion_)) refuse(*misfit, box);
   };
   give_pieces(group, cells_, fill, pieces, stores);

@@ -41,8 +41,10 @@ class ArrayReader {
   void check_types() const;
   [[nodiscard]] FileBox box_of(const FilePiece& piece) const;
   [[nodiscard]] BoxReader open_reader(OpenFile& file) const;
-  void read_runs(const InputFile& file, const FileBox& box, std::byte* numbers) const;
-  [[nodiscard]] std::uint32_t checksum_part_of(const FileBox& box, const std::byte* numbers) const;
+  // These give their part of the checksum, or 0 if nothing is verified.
+  std::uint32_t read_runs(const InputFile& file, const FileBox& box, std::byte* numbers) const;
+  std::uint32_t read_scattered(const BoxReader& read_box, const FileBox& box, std::byte* numbers) const;
+  std::uint32_t checksum_of_run(Index first, Index count, const std::byte* numbers) const;
   [[nodiscard]] Index stored_checksum(const InputFile& file) const;
   [[noreturn]] void refuse(const Misfit& misfit, const FileBox& box) const;
   [[nodiscard]] std::string subject() const;

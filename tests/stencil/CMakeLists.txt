@@ -14,8 +14,9 @@ if(NOT PARTERRE_GPU_VENDOR)
   set(optimised "$<$<NOT:$<CONFIG:Debug>>:-O3>")
   set_source_files_properties(fast_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                               COMPILE_OPTIONS "${optimised};-ffast-math")
-  set_source_files_properties(loose_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                              COMPILE_OPTIONS "-ffinite-math-only;-fassociative-math;-fno-signed-zeros;-fno-trapping-math")
+  set(loose -ffinite-math-only -fassociative-math -fno-signed-zeros -fno-trapping-math
+            "$<$<CXX_COMPILER_ID:GNU>:-funsafe-math-optimizations>")
+  set_source_files_properties(loose_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${loose}")
 endif()
 
 # Without optimisation, the reference takes minutes in three dimensions.
