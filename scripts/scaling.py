@@ -92,7 +92,7 @@ def draw(folder: Path, report: Any, rank_counts: list[int], curves: dict[str, li
     folder.mkdir(parents=True, exist_ok=True)
     title = f"{report['device']}, {report['backend']} back end"
 
-    rows = [row for row in report["results"][::-1] if ", axis " not in row["name"]]
+    rows = [row for row in report["results"][::-1] if not row["name"].startswith("halo")]
     figure = figures.Figure(figsize=(7, 1 + 0.2 * len(rows)), layout="constrained")
     axes = figure.subplots()
     ratios = [row["ratio"] for row in rows]
