@@ -5,7 +5,13 @@ add_library(plain_baselines STATIC plain/weather.cpp)
 # Square roots and choices vectorise only with these. They change no value.
 target_compile_options(plain_baselines PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math>"
                        "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-math-errno,-fno-trapping-math>")
-if(PARTERRE_GPU_VENDOR STREQUAL "cuda")
+if(PARTERRE_GPU_VENDOR STREQUAL "cuda" AND CMAKE_UNITY_BUILD)
+  # CMake does not unite CUDA files.
+  list(TRANSFORM baselines REPLACE ".+" "#include \"bench/\\0\"\n" OUTPUT_VARIABLE lines)
+  string(JOIN "" lines ${lines})
+  file(CONFIGURE OUTPUT united_baselines.cu CONTENT "@lines@" @ONLY)
+  parterre_device_sources(plain_baselines "${CMAKE_CURRENT_BINARY_DIR}/united_baselines.cu")
+elseif(PARTERRE_GPU_VENDOR STREQUAL "cuda")
   parterre_device_sources(plain_baselines ${baselines})
 else()
   target_sources(plain_baselines PRIVATE ${baselines})

@@ -1,6 +1,7 @@
 import os
 import tempfile
 import unittest
+from pathlib import Path
 
 from launch import report, run_app
 
@@ -11,7 +12,7 @@ class Bench(unittest.TestCase):
     def test_every_quick_row_is_right_and_has_a_baseline(self):
         with tempfile.TemporaryDirectory() as folder:
             result = report(2, "bench", "--quick", "--files", folder)
-            self.assertEqual(os.listdir(folder), [])
+            self.assertEqual(list(Path(folder).iterdir()), [])
         self.assertTrue(result["verified"])
         for row in result["results"]:
             self.assertEqual(row.keys(), KEYS)

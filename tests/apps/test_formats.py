@@ -150,7 +150,9 @@ class Theirs(WithTool):
             file["large"] = self.a.astype("i8")
             file["large"].attrs["scale_factor"] = 2  # which means nothing outside NetCDF
             file.create_dataset("lzf", data=self.np.zeros((50, 50)) + 3, compression="lzf")
-            plugged = file.create_dataset("bz2", (3, 4), "f8", chunks=(3, 4), compression=307, allow_unknown_filter=True)
+            plugged = file.create_dataset(
+                "bz2", (3, 4), "f8", chunks=(3, 4), compression=307, allow_unknown_filter=True
+            )
             plugged.id.write_direct_chunk((0, 0), bz2.compress(self.a.tobytes()))
             file["octave/value"] = self.a.T
             file["octave"].attrs["OCTAVE_NEW_FORMAT"] = 1
@@ -214,7 +216,9 @@ class Ours(WithTool):
             same(np.loadtxt(self.folder / f"{name}.csv", values.dtype, delimiter=","), values)
 
         series = xarray.load_dataset(self.folder / "series.nc")
-        self.assertEqual((set(series.data_vars), series.encoding["unlimited_dims"]), ({"t", "mask", "height"}, {"time"}))
+        self.assertEqual(
+            (set(series.data_vars), series.encoding["unlimited_dims"]), ({"t", "mask", "height"}, {"time"})
+        )
         same(series.t.sel(time="2000-01-01T12:00"), self.a + 200)
         same(series.t_crc32.astype("u4"), [zlib.crc32(frame.astype(">f8").tobytes()) for frame in series.t.values])
         if shutil.which("ncdump"):

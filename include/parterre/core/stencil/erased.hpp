@@ -53,7 +53,7 @@ void tabulate(const ErasedStage& stage, const std::shared_ptr<ArrayState>& array
 
 template <class Signature, class Kernel>
 ErasedStage erase_stage(const Kernel& kernel) {
-#if defined(__FAST_MATH__) || (__FINITE_MATH_ONLY__ && defined(__RECIPROCAL_MATH__) && defined(__ASSOCIATIVE_MATH__))
+#if defined(__FAST_MATH__)
   static_assert(never<Kernel>,
                 "a stencil needs each operation rounded as written: build this file without -ffast-math");
 #endif

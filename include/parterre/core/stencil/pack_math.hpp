@@ -135,11 +135,12 @@ struct PackMath {
       return hidden(a * b);
     } else if constexpr (Op == multiply) {
       return a * b;
+    } else if constexpr (Op == divide && loose_math && sizeof(T) == 4) {
+      // Loose flags let a compiler estimate a quotient of floats. That of doubles rounds to the right float.
+      return Of<T>::cast(hidden(hidden(Doubles::cast(a)) / hidden(Doubles::cast(b))));
     } else if constexpr (Op == divide) {
       return a / b;
-    } else if constexpr (Op == min && loose_math && !Cpu::has_avx2) {
-      return lane_by_lane<Op>(a, b);
-    } else if constexpr (Op == min) {
+    } else if constexpr (Op == min && (!loose_math || Cpu::has_avx2)) {
       return Of<T>::bits_of(Bits<T>::bits_of(Of<T>::lesser(a, b)) | Bits<T>::bits_of(Of<T>::lesser(b, a)));
     } else if constexpr (Op == max) {
       return compute<negate>(on_floats<min>(compute<negate>(a), compute<negate>(b)));
