@@ -28,7 +28,7 @@ std::uint32_t continue_crc(std::uint32_t crc, std::span<const std::byte> bytes) 
 // The CRC's polynomial divides x^300 + x^155 + x^117 + x^89 + 1, also with a word's shift in the place of x. So a word
 // can be dropped if it is added to those 145, 183, 211 and 300 places on, which leaves 300 words for the library.
 using CrcWord = std::uint32_t __attribute__((vector_size(32)));
-using StoredCrcWord = std::uint32_t __attribute__((vector_size(32), aligned(1), may_alias));
+using StoredCrcWord __attribute__((aligned(1), may_alias)) = CrcWord;
 constexpr int words_per_round = 300;
 constexpr std::size_t bytes_per_round = words_per_round * sizeof(CrcWord);
 
