@@ -19,7 +19,7 @@ int main(int argc, char** argv) {
     bench::Bench bench(runtime, quick, repeats, only);
     const std::array groups{bench::measure_copy,   bench::measure_heat_loops, bench::measure_stencils,
                             bench::measure_halos,  bench::measure_reductions, bench::measure_transposes,
-                            bench::measure_extras, bench::measure_real_codes};
+                            bench::measure_extras, bench::measure_real_codes, bench::measure_axes};
     apps::Progress progress(runtime, groups.size());
     const double seconds = apps::seconds_for(runtime, [&] {
       for (int done = 0; done < std::ssize(groups); progress.show(++done)) groups.at(done)(bench);

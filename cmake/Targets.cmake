@@ -44,7 +44,7 @@ function(parterre_layer layer)
   # A unity build reads the standard headers, and instantiates their templates, once for most of a layer.
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(file IN LISTS ARGN)
-    string(REGEX MATCH "^(stencil|opencl|io|columns|points)" part "${file}")
+    string(REGEX MATCH "^(stencil|opencl|io|columns|points|axes)" part "${file}")
     string(REPLACE points columns part "${part}")
     set_source_files_properties(${file} PROPERTIES UNITY_GROUP "${layer}${part}")
   endforeach()

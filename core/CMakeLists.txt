@@ -15,6 +15,9 @@ list(TRANSFORM format_sources PREPEND io/formats/)
 parterre_layer(core
   array/array.cpp array/boundary.cpp array/components.cpp array/footprint.cpp array/host_memory.cpp
   array/loops.cpp array/template.cpp array/user_memory.cpp
+  axes/axis_choice.cpp axes/axis_outputs.cpp axes/cell_loops.cpp axes/exact_sums.cpp axes/histogram.cpp
+  axes/host_bins.cpp axes/kernels.cpp axes/local_fold.cpp axes/pick.cpp axes/reduce_into.cpp axes/scans.cpp
+  axes/section_share.cpp stencil/random_fill.cpp
   check/array_watch.cpp check/checker.cpp
   columns/host_systems.cpp columns/relay.cpp columns/tridiagonal.cpp
   intrinsics/indexed.cpp intrinsics/masked.cpp intrinsics/matmul.cpp intrinsics/scan.cpp intrinsics/sort.cpp

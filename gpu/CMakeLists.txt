@@ -1,6 +1,7 @@
 # The kernels' text, for the run-time compilers.
 set(texts "#include \"gpu/kernels/kernel_texts.hpp\"\n")
-foreach(name column_types copy elimination exact fold items keys matmul point_types points prelude_cuda prelude_opencl
+foreach(name axes axis_items axis_types histogram listed_sums scan short_sum walk weights
+             column_types copy elimination exact fold items keys matmul point_types points prelude_cuda prelude_opencl
              probe reduce rows sources stencil taps tridiagonal types)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${name}.h)
   file(READ kernels/${name}.h text)
@@ -24,7 +25,7 @@ parterre_layer(gpu
   host/algorithms.cpp host/blas.cpp host/blocks.cpp host/copy.cpp host/external_compiler.cpp host/fibers.cpp
   host/host_device.cpp host/system.cpp host/threads.cpp
   launch/launch_planning.cpp launch/loops.cpp
-  reduce/cell_reduction.cpp reduce/exact_sum.cpp reduce/local_reduction.cpp
+  reduce/cell_reduction.cpp reduce/exact_batches.cpp reduce/exact_sum.cpp reduce/local_reduction.cpp
   source/compare.cpp source/dependencies.cpp source/diff.cpp source/generate_c.cpp source/generate_fortran.cpp
   source/kernel.cpp source/launch.cpp source/parameters.cpp source/sections.cpp
   vendor/vendor_blas.cpp vendor/vendor_device.cpp

@@ -32,6 +32,7 @@ if(NOT PARTERRE_DEVICE_TESTS_ONLY)
     core/checking_test.cpp core/collectives_test.cpp core/components_test.cpp core/files_test.cpp core/formats_test.cpp
     core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp core/kernel_test.cpp core/tables_test.cpp
     core/trace_test.cpp
+    core/axes_test.cpp core/histogram_test.cpp
     core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp core/user_memory_test.cpp)
 endif()
 
@@ -151,7 +152,7 @@ if(PARTERRE_GPU_VENDOR)
                 $<IF:$<STREQUAL:${vendor},cuda>,Cuda,Hip> MAY_SKIP
                 ENVIRONMENT "DEVICE_COMPILER=${PARTERRE_DEVICE_COMPILER}" "CUOBJDUMP=${PARTERRE_CUOBJDUMP}")
 
-  parterre_test_code(core_tests stencil/generated_text_test.cpp stencil/vendor_compiler_test.cpp)
+  parterre_test_code(core_tests core/axes_compiler_test.cpp stencil/generated_text_test.cpp stencil/vendor_compiler_test.cpp)
   parterre_test(gpu.${vendor} gpu_tests --gtest_filter=*/${vendor} MAY_SKIP)
   parterre_mpi_test(core.${vendor}.ipc 4 core_tests MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=${vendor} PARTERRE_CHANNEL=ipc)
   foreach(transport direct staged)

@@ -1,7 +1,7 @@
 # The baselines, which the yardsticks share. With CUDA, nvcc builds them.
 set(baselines plain/device.cpp plain/fdtd.cpp plain/halos.cpp plain/himeno.cpp plain/matrix.cpp plain/mg.cpp
               plain/stencils.cpp)
-add_library(plain_baselines STATIC plain/weather.cpp)
+add_library(plain_baselines STATIC plain/axes.cpp plain/weather.cpp)
 # Square roots and choices vectorise only with these. They change no value.
 target_compile_options(plain_baselines PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math>"
                        "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-math-errno,-fno-trapping-math>")
@@ -12,7 +12,7 @@ else()
 endif()
 parterre_unite_folders(plain_baselines ${baselines})
 
-set(rows bench.cpp extras.cpp files.cpp halos.cpp real_codes.cpp stencils.cpp whole_arrays.cpp)
+set(rows axes.cpp bench.cpp extras.cpp files.cpp halos.cpp real_codes.cpp stencils.cpp whole_arrays.cpp)
 add_executable(parterre-bench ../bench.cpp ${rows} plain/petsc.cpp)
 parterre_device_sources(parterre-bench loops.cpp)
 parterre_unite_folders(parterre-bench ${rows})

@@ -103,6 +103,7 @@ void measure_heat_loops(Bench& bench);
 void measure_stencils(Bench& bench);
 void measure_halos(Bench& bench);
 void measure_reductions(Bench& bench);
+void measure_axes(Bench& bench);
 void measure_transposes(Bench& bench);
 void measure_extras(Bench& bench);
 void measure_real_codes(Bench& bench);

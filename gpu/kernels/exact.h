@@ -60,3 +60,10 @@ PT_DEVICE pt_expansion pt_merge_exactly(pt_expansion sum, pt_expansion other, PT
   for (int k = 0; k < 3; ++k) sum = pt_grow(sum, other.terms[k], 1, total);
   return sum;
 }
+
+PT_DEVICE void pt_spill_all(pt_expansion sum, PT_GLOBAL pt_exact_total* total) {
+  PT_UNROLL
+  for (int k = 0; k < 3; ++k) {
+    if (sum.terms[k] != 0) pt_spill(total, sum.terms[k]);
+  }
+}

@@ -6,13 +6,18 @@
 
 namespace parterre::detail {
 
+extern const char* const axes_text;
+extern const char* const axis_items_text;
+extern const char* const axis_types_text;
 extern const char* const column_types_text;
 extern const char* const copy_text;
 extern const char* const elimination_text;
 extern const char* const exact_text;
 extern const char* const fold_text;
+extern const char* const histogram_text;
 extern const char* const items_text;
 extern const char* const keys_text;
+extern const char* const listed_sums_text;
 extern const char* const matmul_text;
 extern const char* const point_types_text;
 extern const char* const points_text;
@@ -21,11 +26,15 @@ extern const char* const prelude_opencl_text;
 extern const char* const probe_text;
 extern const char* const reduce_text;
 extern const char* const rows_text;
+extern const char* const scan_text;
+extern const char* const short_sum_text;
 extern const char* const sources_text;
 extern const char* const stencil_text;
 extern const char* const taps_text;
 extern const char* const tridiagonal_text;
 extern const char* const types_text;
+extern const char* const walk_text;
+extern const char* const weights_text;
 
 /// The language in which a back end other than the host compiles.
 inline Framework framework_of(Backend backend) {

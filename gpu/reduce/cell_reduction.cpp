@@ -105,8 +105,8 @@ std::vector<OperatorText> write_operators(std::span<const BuiltinOperator> opera
   return texts;
 }
 
-/// Everything up to the end of gpu/kernels/fold.h.
-std::string value_source(std::span<const BuiltinOperator> operators, Framework framework) {
+/// The type pt_value, and pt_combine.
+std::string value_source(std::span<const BuiltinOperator> operators) {
   std::string members;
   std::string combinations;
   for (const OperatorText& text : write_operators(operators)) {
@@ -114,10 +114,10 @@ std::string value_source(std::span<const BuiltinOperator> operators, Framework f
     combinations += "  " + text.combine + '\n';
   }
   const auto exact_sums = std::ranges::count(operators, OperatorKind::exact_sum, &BuiltinOperator::kind);
-  return concat(library_prelude(framework), exact_sums > 0 ? exact_text : "", "enum { pt_exact_sums = ", exact_sums,
-                " };\ntypedef struct {\n", members, "} pt_value;\n",
+  return concat(exact_sums > 0 ? exact_text : "", "enum { pt_exact_sums = ", exact_sums, " };\ntypedef struct {\n",
+                members, "} pt_value;\n",
                 "PT_DEVICE pt_value pt_combine(pt_value total, pt_value next, PT_GLOBAL pt_exact_total* exact) {\n",
-                combinations, "  return total;\n}\n", fold_text);
+                combinations, "  return total;\n}\n");
 }
 
 std::string adding_function(std::string_view name, std::string_view cell_type, std::string_view additions) {
@@ -182,17 +182,21 @@ std::string key_of(const BuiltinReduction& reduction) {
   return key;
 }
 
-std::string reduction_source(const BuiltinReduction& reduction, Framework framework, const char* kernels) {
+std::string operator_source(const BuiltinReduction& reduction) {
   std::string additions;
   for (const OperatorText& text : write_operators(reduction.operators)) additions += "  " + text.add + '\n';
   const std::string_view part = traits_of(part_of(reduction.element)).device_name;
-  return concat(value_source(reduction.operators, framework), "typedef ",
+  return concat(value_source(reduction.operators), "typedef ",
                 is_complex(reduction.element) ? concat("struct { ", part, " part[2]; }") : part, " pt_cell;\n",
-                adding_function("pt_add", "pt_cell", additions), kernels);
+                adding_function("pt_add", "pt_cell", additions));
+}
+
+std::string reduction_source(const BuiltinReduction& reduction, Framework framework, const char* kernels) {
+  return concat(library_prelude(framework), operator_source(reduction), fold_text, kernels);
 }
 
 std::string feeding_source(std::span<const BuiltinOperator> operators, Framework framework) {
-  std::string source = value_source(operators, framework);
+  std::string source = concat(library_prelude(framework), value_source(operators), fold_text);
   const std::vector<OperatorText> texts = write_operators(operators);
   for (std::size_t k = 0; k < texts.size(); ++k) {
     source +=

@@ -37,7 +37,9 @@ struct CellKernels {
 
 /// Short, and different for reductions that need different kernels.
 std::string key_of(const BuiltinReduction& reduction);
-/// Its types and functions, followed by the text of `kernels`.
+/// Its types and functions, to follow library_prelude().
+std::string operator_source(const BuiltinReduction& reduction);
+/// Both, followed by the text of `kernels`.
 std::string reduction_source(const BuiltinReduction& reduction, Framework framework, const char* kernels);
 /// The same for a kernel that feeds each operator values of its own type, with pt_feed0, pt_feed1, ... in place of
 /// pt_add.

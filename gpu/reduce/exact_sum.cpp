@@ -1,107 +1,16 @@
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <parterre/gpu/exact_sum.hpp>
 
-#include "util/vectors.hpp"
-
 namespace parterre::detail {
 namespace {
-
-using Doubles = double __attribute__((vector_size(32)));
-using DoubleBits = std::int64_t __attribute__((vector_size(32)));
-
-constexpr int terms_per_vector = 4;
-// Independent sums, so that no addition waits for the one before.
-constexpr int vectors_per_step = 4;
-constexpr int terms_per_step = terms_per_vector * vectors_per_step;
-constexpr int batch_bits = 8;
-constexpr Index max_batch = Index{1} << batch_bits;
-constexpr int max_slices = 6;
-constexpr std::int64_t magnitude_bits = std::numeric_limits<std::int64_t>::max();
-
-/// A bound on the magnitudes: their sum, which is NaN or infinite if one is.
-PT_WIDEST_VECTORS double sum_of_magnitudes(const double* terms, Index count) {
-  Doubles sums[vectors_per_step] = {};
-  for (const double* next = terms; next < terms + count;) {
-#pragma GCC unroll 4
-    for (Doubles& sum : sums) {
-      DoubleBits bits;
-      std::memcpy(&bits, next, sizeof bits);
-      sum += reinterpret_cast<Doubles>(bits & magnitude_bits);
-      next += terms_per_vector;
-    }
-  }
-  const Doubles all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  return (all[0] + all[1]) + (all[2] + all[3]);
-}
-
-/// Rounds each term to the precision of `pivot`, a power of two of at least twice their magnitudes' sum, and leaves the
-/// rest in its place. Those parts add up without error (Rump, Ogita and Oishi, "Accurate floating-point summation").
-PT_WIDEST_VECTORS double take_slice(double* terms, Index count, double pivot, bool& any_left) {
-  Doubles sums[vectors_per_step] = {};
-  DoubleBits left{};
-  for (double* next = terms; next < terms + count;) {
-#pragma GCC unroll 4
-    for (Doubles& sum : sums) {
-      Doubles values;
-      std::memcpy(&values, next, sizeof values);
-      const Doubles parts = (pivot + values) - pivot;
-      values -= parts;
-      sum += parts;
-      left |= reinterpret_cast<DoubleBits>(values);
-      std::memcpy(next, &values, sizeof values);
-      next += terms_per_vector;
-    }
-  }
-  any_left = ((left[0] | left[1] | left[2] | left[3]) & magnitude_bits) != 0;
-  const Doubles all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  return (all[0] + all[1]) + (all[2] + all[3]);
-}
-
-/// Of at most max_batch terms, in whole steps.
-void add_batch(ExactTotal& total, double* terms, Index count) {
-  const double bound = sum_of_magnitudes(terms, count);
-  bool any_left = bound != 0;
-  if (bound < 0x1p1000) {
-    constexpr std::uint64_t exponent_bits = std::uint64_t{0x7FF} << 52;
-    double pivot = 8 * std::bit_cast<double>(std::bit_cast<std::uint64_t>(bound) & exponent_bits);
-    for (int slice = 0; slice < max_slices && any_left && pivot > 0x1p-900; ++slice) {
-      spill(total, take_slice(terms, count, pivot, any_left));
-      pivot *= 0x1p-52 * max_batch;  // each rest is at most 2^-53 of the pivot
-    }
-  }
-  for (Index k = 0; any_left && k < count; ++k) {
-    if (terms[k] != 0) spill(total, terms[k]);
-  }
-}
 
 using LongInteger = unsigned[ExactTotal::word_count];
 
 bool bit_of(const LongInteger& number, int bit) { return ((number[bit / 32] >> (bit % 32)) & 1U) != 0; }
 
 }  // namespace
-
-void add_all_exactly(ExactTotal& total, double* terms, Index count, std::size_t stride) {
-  const auto term = [&](Index k) {
-    return *reinterpret_cast<double*>(reinterpret_cast<std::byte*>(terms) + k * stride);
-  };
-  for (Index first = 0; first < count; first += max_batch) {
-    const Index size = std::min(count - first, max_batch);
-    if (stride == sizeof(double) && size % terms_per_step == 0) {
-      add_batch(total, terms + first, size);
-      continue;
-    }
-    std::array<double, max_batch> batch;
-    const auto padded = round_up<Index>(size, terms_per_step);
-    for (Index k = 0; k < size; ++k) batch[k] = term(first + k);
-    std::fill(batch.begin() + size, batch.begin() + padded, 0.0);
-    add_batch(total, batch.data(), padded);
-  }
-}
 
 void merge_exact(ExactTotal& total, const ExactTotal& other) {
   total.specials |= other.specials;

@@ -3,15 +3,18 @@
 
 #include <parterre/core/array.hpp>
 #include <parterre/core/array_argument.hpp>
+#include <parterre/core/axes.hpp>
 #include <parterre/core/collectives.hpp>
 #include <parterre/core/component_array.hpp>
 #include <parterre/core/files.hpp>
 #include <parterre/core/forall.hpp>
 #include <parterre/core/gmove.hpp>
+#include <parterre/core/histogram.hpp>
 #include <parterre/core/intrinsics.hpp>
 #include <parterre/core/nodes.hpp>
 #include <parterre/core/pictures.hpp>
 #include <parterre/core/points.hpp>
+#include <parterre/core/random.hpp>
 #include <parterre/core/reduce.hpp>
 #include <parterre/core/reflect.hpp>
 #include <parterre/core/runtime.hpp>

@@ -31,6 +31,8 @@ class Bench(unittest.TestCase):
             "Himeno",
             "halo",
             "sum",
+            "axis exact sum",
+            "histogram",
             "NAS MG",
             "many frames",
         ):

@@ -2,7 +2,7 @@
 parterre_test_code(stencil_test_code OBJECT argument_rules_test.cpp drawn_stencil.cpp fused_heat_test.cpp
                    fusion_test.cpp generated_text_test.cpp lanes_test.cpp mistakes_test.cpp mixed_property_test.cpp
                    mixed_stencil.cpp plan_test.cpp property_test.cpp rules_test.cpp stage_rules_test.cpp tuner_test.cpp
-                   tuning_test.cpp wide_step_test.cpp hard_cases_test.cpp)
+                   tuning_test.cpp wide_step_test.cpp hard_cases_test.cpp random_test.cpp)
 target_link_libraries(stencil_test_code PUBLIC Parterre::parterre)
 
 add_executable(stencil_tests)

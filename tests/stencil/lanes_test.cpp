@@ -267,7 +267,7 @@ void check_operations() {
   check_binary<Mode, T, bool, less, less_equal, equal, not_equal>();
   check_where<Mode, T>();
   if constexpr (std::is_integral_v<T>) {
-    check_binary<Mode, T, T, remainder, bit_and, bit_or, bit_xor, shift_left, shift_right>();
+    check_binary<Mode, T, T, remainder, bit_and, bit_or, bit_xor, shift_left, shift_right, multiply_halves>();
   } else {
     check_unary<Mode, T, T, sqrt, floor, ceil, trunc, round, exp>();
     check_unary<Mode, T, SignedLane<sizeof(T)>, reinterpret>();

@@ -17,6 +17,10 @@ std::string as_unsigned(Number type, const std::string& value) {
   return (traits_of(type).bytes == 8 ? "(pt_ulong)" : "(unsigned int)") + value;
 }
 
+std::string lower_half(Number type, const std::string& value) {
+  return (traits_of(type).bytes == 8 ? "(unsigned int)" : "(unsigned short)") + value;
+}
+
 /// Integers are computed as unsigned ones, which wrap around.
 std::string infix(Number type, const std::string& a, const char* symbol, const std::string& b) {
   if (is_floating(type)) return fmt::format("{} {} {}", a, symbol, b);
@@ -82,6 +86,7 @@ std::string expression_of(const Node& node, Number operand_type, std::span<const
     case Operation::bit_xor: return infix(type, a, "^", b);
     case Operation::shift_left: return infix(type, a, "<<", shift_count());
     case Operation::shift_right: return a + " >> " + shift_count();
+    case Operation::multiply_halves: return infix(type, lower_half(type, a), "*", lower_half(type, b));
 #define PT_CASE(name) case Operation::name:
       PT_UNARY_FUNCTIONS(PT_CASE)
       PT_BINARY_FUNCTIONS(PT_CASE)

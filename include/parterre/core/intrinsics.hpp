@@ -4,16 +4,22 @@
 // an error.
 #pragma once
 
+#include <optional>
 #include <parterre/core/array.hpp>
+#include <parterre/core/scan_blocks.hpp>
 #include <parterre/gpu/queue.hpp>
 #include <span>
 
 namespace parterre {
 
-/// What scan sums.
+/// Which elements a scan combines.
 struct ScanOptions {
-  /// Adds each element's own value too.
+  /// Takes each element's own value too.
   bool inclusive = false;
+  /// Scans each column along this dimension of the source by itself. By default all elements are one sequence.
+  std::optional<int> dimension{};
+  /// Starts from the last element.
+  bool reverse = false;
 };
 
 namespace detail {
@@ -25,7 +31,9 @@ void scatter(const ErasedSection& to, const ErasedSection& from, std::span<const
 Index pack(const ErasedSection& vector, const ErasedSection& cells, const ErasedSection& mask);
 Index unpack(const ErasedSection& cells, const ErasedSection& vector, const ErasedSection& mask);
 void sort(const ErasedSection& keys, const ErasedSection* values, const SortOptions& options);
+/// The sums of all elements, from the first on.
 void scan(const ErasedSection& to, const ErasedSection& from, const ScanOptions& options);
+void scan(const ErasedSection& to, const ErasedSection& from, const ErasedScan& op, const ScanOptions& options);
 
 template <class First, class... Others>
 constexpr void check_same_elements() {
@@ -116,12 +124,25 @@ void sort(Keys&& keys, Values&& values, const SortOptions& options = {}) {
   detail::sort(detail::key_array(keys), &moved, options);
 }
 
-/// Collective. Sets to[k] to the sum of the elements of `from` before k, in order with the queue.
+/// Collective. Sets to[k] to what `op`, such as Min or Max of the cells' type, makes of the elements of `from` before
+/// k, in order with the queue. Along a dimension, the bits are those of a sequential loop.
+template <detail::Distributed To, detail::Distributed From, class Op>
+  requires requires { typename Op::value_type; }
+void scan(To&& to, const From& from, const Op& op, const ScanOptions& options = {}) {
+  using T = detail::CellType<To>;
+  detail::check_same_elements<To, From>();
+  static_assert(detail::is_word<T>, "scan takes 32- and 64-bit integers, float and double");
+  static_assert(
+      std::is_same_v<typename Op::value_type, T> && detail::is_builtin<T, Op>,
+      "scan takes one of Parterre's operators on the cells' type, or yours with a static member `expression`");
+  const T identity = op.identity();
+  detail::scan(detail::writable(to), detail::readable(from), detail::erase_scan(op, identity), options);
+}
+
+/// Collective. The same with Sum.
 template <detail::Distributed To, detail::Distributed From>
 void scan(To&& to, const From& from, const ScanOptions& options = {}) {
-  detail::check_same_elements<To, From>();
-  static_assert(detail::is_word<detail::CellType<To>>, "scan takes 32- and 64-bit integers, float and double");
-  detail::scan(detail::writable(to), detail::readable(from), options);
+  parterre::scan(to, from, Sum<detail::CellType<To>>{}, options);
 }
 
 }  // namespace parterre

@@ -147,11 +147,29 @@ constexpr BodyTraits check_body() {
 #endif
 }
 
+/// Whether `Op` is an exact sum that takes each T as it is.
+template <class T, class Op>
+inline constexpr bool sums_exactly =
+    is_float_or_double<T> && (std::is_same_v<Op, ExactSum<T>> || std::is_same_v<Op, ExactSum<double>>);
+
+/// In place of reduce_tile, for a StoredBlock that needs no lanes.
+template <class T, class Op>
+void sum_stored_exactly(const void* body, const Range* tile, const void* /*reducer*/, const Numbering& /*numbering*/,
+                        void* total) {
+  const auto& block = *static_cast<const StoredBlock*>(body);
+  add_tile_exactly(*static_cast<Record<Reducer<Op>>*>(total)->exact(), static_cast<const T*>(block.first),
+                   block.strides, tile);
+}
+
 template <class T, class Op>
 PT_INLINE ErasedCells erase_host_cells() {
-  ErasedCells cells{{},
-                    {nullptr, &reduce_tile<3, Reducer<Op>, StoredCells<T>>},
-                    {nullptr, &reduce_tile<3, Reducer<Op>, StoredRows<T>>}};
+  ErasedCells cells;
+  if constexpr (sums_exactly<T, Op>) {
+    cells.strided = cells.rows_on_host = {nullptr, &sum_stored_exactly<T, Op>};
+  } else {
+    cells.strided = {nullptr, &reduce_tile<3, Reducer<Op>, StoredCells<T>>};
+    cells.rows_on_host = {nullptr, &reduce_tile<3, Reducer<Op>, StoredRows<T>>};
+  }
   if constexpr (is_builtin<T, Op>) cells.builtin = describe_reduction<T, Op>();
   return cells;
 }

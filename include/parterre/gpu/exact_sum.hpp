@@ -102,8 +102,11 @@ PT_KERNEL PT_INLINE void add_exactly(Expansion& sum, double term, ExactTotal& to
   }
 }
 
-/// Adds `count` doubles that lie `stride` bytes apart, and may overwrite them.
-void add_all_exactly(ExactTotal& total, double* terms, Index count, std::size_t stride);
+/// Adds `count` doubles that lie `stride` bytes apart.
+void add_all_exactly(ExactTotal& total, const double* terms, Index count, std::size_t stride);
+/// Adds the terms `first[i * strides[0] + j * strides[1] + k * strides[2]]` for the three ranges of `tile`.
+void add_tile_exactly(ExactTotal& total, const double* first, const Index* strides, const Range* tile);
+void add_tile_exactly(ExactTotal& total, const float* first, const Index* strides, const Range* tile);
 void merge_exact(ExactTotal& total, const ExactTotal& other);
 /// To the nearest double, or float; ties go to the even one.
 double round_exact(ExactTotal total, const Expansion& rest, bool to_float);

@@ -61,7 +61,9 @@ template <int N, class Reducer, class Body>
 __attribute__((flatten)) static void reduce_tile(const void* erased_body, const Range* tile, const void* erased_reducer,
                                                  const Numbering& given_numbering, void* total) {
   using Lane = typename Reducer::Lane;
-  constexpr Index lane_count = std::clamp<Index>(1024 / sizeof(Lane), 1, 128) * (Reducer::exact_sums > 0 ? 2 : 1);
+  // An exact sum has a fixed cost for each batch of lanes.
+  constexpr Index lane_count = Reducer::exact_sums > 0 ? std::clamp<Index>(512 / sizeof(Lane), 1, 16) * 16
+                                                       : std::clamp<Index>(1024 / sizeof(Lane), 1, 128);
   LocalCopy<Body> body = *static_cast<const Body*>(erased_body);
   const Reducer reducer = *static_cast<const Reducer*>(erased_reducer);
   const Numbering numbering = given_numbering;

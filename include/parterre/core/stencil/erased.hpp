@@ -87,13 +87,18 @@ static void fold_fed(const StoredBlock& values, const Range* tile, const void* r
   using Op = std::tuple_element_t<I, std::tuple<Ops...>>;
   using Several = Reducer<std::tuple<Ops...>>;
   auto& whole = *static_cast<Record<Several>*>(record);
-  Record<Reducer<Op>> own{slot<I>(whole.value)};
-  const StoredRows<typename FedType<Op>::type> rows{values};
-  reduce_tile<3, Reducer<Op>, decltype(rows)>(&rows, tile, &slot<I>(static_cast<const Several*>(reducer)->each),
-                                              numbering, &own);
-  slot<I>(whole.value) = own.value;
-  if constexpr (Reducer<Op>::exact_sums > 0)
-    merge_exact(whole.exact()[Several::template exact_before<I>], *own.exact());
+  using Fed = typename FedType<Op>::type;
+  if constexpr (Reducer<Op>::exact_sums > 0) {
+    const Index strides[] = {values.strides[0], values.strides[1], 1};
+    add_tile_exactly(whole.exact()[Several::template exact_before<I>], static_cast<const Fed*>(values.first), strides,
+                     tile);
+  } else {
+    Record<Reducer<Op>> own{slot<I>(whole.value)};
+    const StoredRows<Fed> rows{values};
+    reduce_tile<3, Reducer<Op>, decltype(rows)>(&rows, tile, &slot<I>(static_cast<const Several*>(reducer)->each),
+                                                numbering, &own);
+    slot<I>(whole.value) = own.value;
+  }
 }
 
 /// Static, as reduce_tile is.

@@ -129,6 +129,12 @@ struct Instructions<RegisterBytes> : PortableInstructions {
     PT_PACKED("vmin", "{%1, %0, %0|%0, %0, %1}", "+x"(value) : "x"(other))
   }
 
+  /// For integers of 8 bytes: the product of their lower halves.
+  template <class V>
+  static PT_WIDE void multiply_halves(V& value, const V& other) {
+    asm("vpmuludq {%2, %1, %0|%0, %1, %2}" : "=x"(value) : "x"(value), "x"(other));
+  }
+
   /// Adds a * b.
   template <class V>
   static PT_WIDE void fma(V& value, const V& a, const V& b) {

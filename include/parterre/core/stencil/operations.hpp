@@ -15,37 +15,38 @@
 #define PT_BINARY_FUNCTIONS(X) X(pow) X(atan2) X(hypot) X(fmod) X(copysign)
 
 // Every operation: its name, the number of its operands, their Domain, and its time in additions.
-#define PT_OPERATIONS                          \
-  PT_OPERATION(parameter, 0, special, 0)       \
-  PT_OPERATION(constant, 0, special, 0)        \
-  PT_OPERATION(read, 0, special, 0)            \
-  PT_OPERATION(index, 0, special, 0)           \
-  PT_OPERATION(step, 0, special, 0)            \
-  PT_OPERATION(lookup, 1, special, 0)          \
-  PT_OPERATION(source, 1, special, 4)          \
-  PT_OPERATION(convert, 1, special, 1)         \
-  PT_OPERATION(reinterpret, 1, special, 1)     \
-  PT_OPERATION(where, 3, special, 1)           \
-  PT_OPERATION(negate, 1, numbers, 1)          \
-  PT_OPERATION(abs, 1, numbers, 1)             \
-  PT_OPERATION(add, 2, numbers, 1)             \
-  PT_OPERATION(subtract, 2, numbers, 1)        \
-  PT_OPERATION(multiply, 2, numbers, 1)        \
-  PT_OPERATION(divide, 2, numbers, 10)         \
-  PT_OPERATION(min, 2, numbers, 1)             \
-  PT_OPERATION(max, 2, numbers, 1)             \
-  PT_OPERATION(less, 2, numbers, 1)            \
-  PT_OPERATION(less_equal, 2, numbers, 1)      \
-  PT_OPERATION(equal, 2, numbers, 1)           \
-  PT_OPERATION(not_equal, 2, numbers, 1)       \
-  PT_OPERATION(remainder, 2, integers, 10)     \
-  PT_OPERATION(bit_and, 2, integers, 1)        \
-  PT_OPERATION(bit_or, 2, integers, 1)         \
-  PT_OPERATION(bit_xor, 2, integers, 1)        \
-  PT_OPERATION(shift_left, 2, integers, 1)     \
-  PT_OPERATION(shift_right, 2, integers, 1)    \
-  PT_OPERATION(fma, 3, floats, 1)              \
-  PT_UNARY_FUNCTIONS(PT_UNARY_OPERATION)       \
+#define PT_OPERATIONS                           \
+  PT_OPERATION(parameter, 0, special, 0)        \
+  PT_OPERATION(constant, 0, special, 0)         \
+  PT_OPERATION(read, 0, special, 0)             \
+  PT_OPERATION(index, 0, special, 0)            \
+  PT_OPERATION(step, 0, special, 0)             \
+  PT_OPERATION(lookup, 1, special, 0)           \
+  PT_OPERATION(source, 1, special, 4)           \
+  PT_OPERATION(convert, 1, special, 1)          \
+  PT_OPERATION(reinterpret, 1, special, 1)      \
+  PT_OPERATION(where, 3, special, 1)            \
+  PT_OPERATION(negate, 1, numbers, 1)           \
+  PT_OPERATION(abs, 1, numbers, 1)              \
+  PT_OPERATION(add, 2, numbers, 1)              \
+  PT_OPERATION(subtract, 2, numbers, 1)         \
+  PT_OPERATION(multiply, 2, numbers, 1)         \
+  PT_OPERATION(divide, 2, numbers, 10)          \
+  PT_OPERATION(min, 2, numbers, 1)              \
+  PT_OPERATION(max, 2, numbers, 1)              \
+  PT_OPERATION(less, 2, numbers, 1)             \
+  PT_OPERATION(less_equal, 2, numbers, 1)       \
+  PT_OPERATION(equal, 2, numbers, 1)            \
+  PT_OPERATION(not_equal, 2, numbers, 1)        \
+  PT_OPERATION(remainder, 2, integers, 10)      \
+  PT_OPERATION(bit_and, 2, integers, 1)         \
+  PT_OPERATION(bit_or, 2, integers, 1)          \
+  PT_OPERATION(bit_xor, 2, integers, 1)         \
+  PT_OPERATION(shift_left, 2, integers, 1)      \
+  PT_OPERATION(shift_right, 2, integers, 1)     \
+  PT_OPERATION(multiply_halves, 2, integers, 1) \
+  PT_OPERATION(fma, 3, floats, 1)               \
+  PT_UNARY_FUNCTIONS(PT_UNARY_OPERATION)        \
   PT_BINARY_FUNCTIONS(PT_BINARY_OPERATION)
 #define PT_UNARY_OPERATION(name) PT_OPERATION(name, 1, floats, 20)
 #define PT_BINARY_OPERATION(name) PT_OPERATION(name, 2, floats, 30)
@@ -116,6 +117,10 @@ PT_INLINE T compute_on_integers(T a, T b) {
     return static_cast<T>(static_cast<Wrapping<T>>(a) << (b & T{8 * sizeof(T) - 1}));
   } else if constexpr (Op == shift_right) {
     return a >> (b & T{8 * sizeof(T) - 1});
+  } else if constexpr (Op == multiply_halves) {
+    // The whole product of the operands' lower halves.
+    constexpr auto half = ~Wrapping<T>{0} >> (4 * sizeof(T));
+    return static_cast<T>((static_cast<Wrapping<T>>(a) & half) * (static_cast<Wrapping<T>>(b) & half));
   } else if constexpr (Op == divide || Op == remainder) {
     if (b == 0) return 0;
     if (std::is_signed_v<T> && b == static_cast<T>(-1))

@@ -169,6 +169,13 @@ struct PackMath {
       return a << (b & Of<T>::all(8 * sizeof(T) - 1));
     } else if constexpr (Op == shift_right) {
       return a >> (b & Of<T>::all(8 * sizeof(T) - 1));
+    } else if constexpr (Op == multiply_halves && sizeof(T) == 8 && Cpu::has_avx2) {
+      Of<T> out = a;
+      Of<T>::for_each_part([&](int p, int, int) PT_INLINE_LAMBDA { Cpu::multiply_halves(out.parts[p], b.parts[p]); });
+      return out;
+    } else if constexpr (Op == multiply_halves) {
+      const auto half = Bits<T>::all(~Wrapping<T>{0} >> (4 * sizeof(T)));
+      return Of<T>::bits_of((Bits<T>::bits_of(a) & half) * (Bits<T>::bits_of(b) & half));
     } else if constexpr (Op == divide || Op == remainder) {
       return division<Op>(a, b);
     } else {

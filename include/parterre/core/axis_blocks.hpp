@@ -1,0 +1,117 @@
+// The innermost part of a reduction along axes on the CPU, and its operator with the type erased.
+#pragma once
+
+#include <parterre/gpu/erased_loop.hpp>
+
+namespace parterre::detail {
+
+/// Rows of cells, and the values that they join. Distances count elements.
+struct AxisBlock {
+  const void* cells;
+  Index rows;
+  Index columns;
+  Index row_stride;
+  Index column_stride;
+  /// One for each column, side by side; or one for each row, `value_stride` apart.
+  void* values;
+  Index value_stride;
+  /// Of the first cell, for a location.
+  Index position;
+  Index position_per_row;
+  Index position_per_column;
+};
+
+using FoldBlock = void (*)(const void* reducer, const AxisBlock& block);
+
+/// For ExactSum, only `builtin` is set.
+struct ErasedAxisFold {
+  BuiltinReduction builtin;
+  ErasedReducer reducer{};
+  FoldBlock fold_rows = nullptr;
+  FoldBlock fold_columns = nullptr;
+};
+
+template <class Op, class T>
+PT_INLINE void join_cell(const Reducer<Op>& reducer, typename Reducer<Op>::Value& value, const T& cell,
+                         Index position) {
+  if constexpr (Reducer<Op>::locates && !loose_math) {
+    // Most cells are no new extreme.
+    using enum BuiltinOperator::Kind;
+    constexpr BuiltinOperator op = Builtin<Op>::describe();
+    const auto number = static_cast<decltype(value.value)>(cell);
+    if (op.kind == first_min || op.kind == last_min ? number > value.value : number < value.value) return;
+  }
+  reducer.add(value, cell, position, nullptr);
+}
+
+/// Folds each row into its value. Static, as reduce_tile is.
+template <class T, class Op>
+__attribute__((flatten)) static void fold_block_rows(const void* erased, const AxisBlock& given) {
+  using Value = typename Reducer<Op>::Value;
+  constexpr Index lane_count = 128 / sizeof(Value);
+  const Reducer<Op> reducer = *static_cast<const Reducer<Op>*>(erased);
+  const AxisBlock block = given;
+  for (Index row = 0; row < block.rows; ++row) {
+    const T* const cells = static_cast<const T*>(block.cells) + row * block.row_stride;
+    Value total = static_cast<Value*>(block.values)[row * block.value_stride];
+    Index k = 0;
+    if (!Reducer<Op>::locates && block.column_stride == 1 && block.columns >= lane_count) {
+      Value lanes[lane_count];
+      for (; k < lane_count; ++k) lanes[k] = reducer.rule.accept(cells[k], 0);
+      for (; k + lane_count <= block.columns; k += lane_count) {
+        PT_SIMD
+        for (Index lane = 0; lane < lane_count; ++lane) reducer.add(lanes[lane], cells[k + lane], 0, nullptr);
+      }
+      for (Index half = lane_count / 2; half > 0; half /= 2) {
+        for (Index lane = 0; lane < half; ++lane) lanes[lane] = reducer.rule.combine(lanes[lane], lanes[lane + half]);
+      }
+      total = reducer.rule.combine(total, lanes[0]);
+    }
+    const Index position = block.position + row * block.position_per_row;
+    for (; k < block.columns; ++k)
+      join_cell(reducer, total, cells[k * block.column_stride], position + k * block.position_per_column);
+    static_cast<Value*>(block.values)[row * block.value_stride] = total;
+  }
+}
+
+/// Folds each column into its value. Four rows at a time share the values' loads and stores.
+template <class T, class Op>
+__attribute__((flatten)) static void fold_block_columns(const void* erased, const AxisBlock& given) {
+  using Value = typename Reducer<Op>::Value;
+  const Reducer<Op> reducer = *static_cast<const Reducer<Op>*>(erased);
+  const AxisBlock block = given;
+  auto* const values = static_cast<Value*>(block.values);
+  const auto join = [&](Value& value, Index row, Index at) {
+    join_cell(reducer, value, static_cast<const T*>(block.cells)[row * block.row_stride + at],
+              block.position + row * block.position_per_row);
+  };
+  Index row = 0;
+  for (; !Reducer<Op>::locates && block.column_stride == 1 && row + 4 <= block.rows; row += 4) {
+    PT_SIMD
+    for (Index c = 0; c < block.columns; ++c) {
+      join(values[c], row, c);
+      join(values[c], row + 1, c);
+      join(values[c], row + 2, c);
+      join(values[c], row + 3, c);
+    }
+  }
+  for (; row < block.rows; ++row) {
+    for (Index c = 0; c < block.columns; ++c) join(values[c], row, c * block.column_stride);
+  }
+}
+
+/// `reducing` must outlive the result.
+template <class T, class Op>
+PT_INLINE ErasedAxisFold erase_axis_fold(const Reducing<Op>& reducing) {
+  static_assert(
+      Builtin<Op>::template accepts<T>,
+      "reduce_into takes numbers, and one of Parterre's operators or yours with a static member `expression`");
+  if constexpr (Reducer<Op>::exact_sums > 0) {
+    static_assert(sums_exactly<T, Op>, "along axes, ExactSum<float> takes floats, and ExactSum<double> also doubles");
+    return {describe_reduction<T, Op>()};
+  } else {
+    return {describe_reduction<T, Op>(), reducing.erased(), &fold_block_rows<T, Op>, &fold_block_columns<T, Op>};
+  }
+}
+
+}  // namespace parterre::detail
