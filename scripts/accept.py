@@ -64,6 +64,7 @@ def all_checks(machine: Machine) -> list[Check]:
         *speed_checks(machine, slice(1), 120, repeats=3),
         Check("speed of fused FDTD", 90, machine.fused_fdtd),
         Check("speed of column solves", 60, partial(machine.bench_rows, only="column solve, local", target=0.7)),
+        Check("speed of axis reductions", 60, partial(machine.bench_rows, only="axis sum", target=0.7)),
         *(transport_check(machine, name, ranks, MOVE_TESTS) for ranks in (2, 4) for name in ("direct", "staged")),
         *(
             Check(

@@ -32,7 +32,7 @@ if(NOT PARTERRE_DEVICE_TESTS_ONLY)
     core/checking_test.cpp core/collectives_test.cpp core/components_test.cpp core/files_test.cpp core/formats_test.cpp
     core/gmove_test.cpp core/halo_cases_test.cpp core/intrinsics_test.cpp core/kernel_test.cpp core/tables_test.cpp
     core/trace_test.cpp
-    core/axes_test.cpp core/histogram_test.cpp
+    core/axes_test.cpp core/exact_sum_test.cpp core/histogram_test.cpp
     core/nodes_test.cpp core/reflect_test.cpp core/runtime_test.cpp core/template_test.cpp core/user_memory_test.cpp)
 endif()
 

@@ -8,7 +8,7 @@
 namespace bench {
 namespace {
 
-constexpr int passes = 4;
+constexpr int cube_passes = 4;
 
 struct Cubes {
   explicit Cubes(const Bench& bench)
@@ -18,8 +18,8 @@ struct Cubes {
     fill_with_noise(ours);
   }
 
-  /// What reading all cells `passes` times comes to.
-  [[nodiscard]] double gigabytes() const { return 8e-9 * static_cast<double>(ours.section().size()) * passes; }
+  /// What reading all cells `cube_passes` times comes to.
+  [[nodiscard]] double gigabytes() const { return 8e-9 * static_cast<double>(ours.section().size()) * cube_passes; }
 
   Index side;
   pt::Array<double, 3> ours;
@@ -28,7 +28,7 @@ struct Cubes {
 
 Work in_passes(const Work& once) {
   return [once] {
-    for (int done = 0; done < passes; ++done) once();
+    for (int done = 0; done < cube_passes; ++done) once();
   };
 }
 

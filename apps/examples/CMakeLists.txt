@@ -14,7 +14,7 @@ foreach(file IN LISTS examples)
 endforeach()
 
 # Stencils and source kernels need no device compiler.
-foreach(name conjugate_gradient heat_stencil jacobi_kernel tracers vertical_diffusion)
+foreach(name eddies noise conjugate_gradient heat_stencil jacobi_kernel tracers vertical_diffusion)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE Parterre::parterre)
   parterre_warnings(${name})

@@ -154,6 +154,7 @@ class Accept(unittest.TestCase):
                 "speed of lattice Boltzmann 384x384x384, MLUPS, --fuse auto": missed,
                 "speed of fused FDTD": missed,
                 "speed of column solves": missed,
+                "speed of axis reductions": missed,
                 "channel within a host on 2 ranks": ("skipped", "a planted reason"),
                 "channel within a host on 4 ranks": ("skipped", "a planted reason"),
                 "speed of IPC against GPU-aware MPI": missed,
