@@ -21,6 +21,8 @@ struct Bins {
   double width = 0;
   /// Its inverse, if that finds the nearest edge in spite of rounding. Otherwise 0.
   double scale = 0;
+  /// The least number above them.
+  double beyond = 0;
 };
 
 /// What a rank has found.

@@ -34,26 +34,47 @@ void sum_block_rows(const void* /*reducer*/, const AxisBlock& block) {
   }
 }
 
-template <class T>
-PT_INLINE void sum_block_columns(const AxisBlock block) {
-  constexpr Index together = 8;
-  auto* const sums = static_cast<pt_short_sum*>(block.values);
-  const T* cells = static_cast<const T*>(block.cells);
-  Index row = 0;
-  for (; block.column_stride == 1 && row + together <= block.rows; row += together) {
+/// Adds so many rows to the sums of their columns.
+template <Index Rows, class T>
+PT_INLINE void add_short_rows(pt_short_sum* sums, const T* cells, Index columns, Index row_stride) {
 #if !defined(__clang__)
 #pragma GCC ivdep
 #endif
-    for (Index c = 0; c < block.columns; ++c) {
-      pt_short_sum sum{sums[c].high, sums[c].low, sums[c].lost};
-#pragma GCC unroll 8
-      for (Index k = 0; k < together; ++k) sum = pt_add_short(sum, cells[(row + k) * block.row_stride + c]);
-      sums[c].high = sum.high;
-      sums[c].low = sum.low;
-      sums[c].lost = sum.lost;
+  for (Index c = 0; c < columns; ++c) {
+    pt_short_sum sum{sums[c].high, sums[c].low, sums[c].lost};
+#pragma GCC unroll 4
+    for (Index k = 0; k < Rows; ++k) sum = pt_add_short(sum, cells[k * row_stride + c]);
+    sums[c].high = sum.high;
+    sums[c].low = sum.low;
+    sums[c].lost = sum.lost;
+  }
+}
+
+/// Of at most exact_rows and exact_batch.
+template <class T>
+PT_INLINE void sum_block_columns(const AxisBlock block) {
+  auto* const sums = static_cast<pt_short_sum*>(block.values);
+  const T* const cells = static_cast<const T*>(block.cells);
+  const Index rows = block.column_stride == 1 ? block.rows / 4 * 4 : 0;
+  const auto add_by_terms = [&](Index first, Index count) __attribute__((always_inline)) {
+    for (Index row = 0; row < rows; row += 4)
+      add_short_rows<4>(sums + first, cells + row * block.row_stride + first, count, block.row_stride);
+  };
+  const Index batched = rows > 4 ? block.columns / exact_step * exact_step : 0;
+  if (batched > 0) {
+    ColumnSums batch;
+    sum_columns(batch, cells, rows, batched, block.row_stride,
+                cells + (block.columns == exact_batch ? exact_batch : block.rows * block.row_stride));
+    add_short_rows<2>(sums, batch.parts.data(), batched, exact_batch);
+    for (Index first = 0; first < batched; first += ColumnSums::group) {
+      Index end = first;
+      while (end < batched && batch.is_left_out[end / ColumnSums::group]) end += ColumnSums::group;
+      if (end > first) add_by_terms(first, end - first);
+      first = end;
     }
   }
-  for (; row < block.rows; ++row) {
+  add_by_terms(batched, block.columns - batched);
+  for (Index row = rows; row < block.rows; ++row) {
     for (Index c = 0; c < block.columns; ++c)
       sums[c] = pt_add_short(sums[c], cells[row * block.row_stride + c * block.column_stride]);
   }
@@ -157,8 +178,9 @@ ErasedAxisFold short_sum_fold(const BuiltinReduction& builtin) {
   static constexpr pt_short_sum zero{};
   const ErasedReducer reducer{
       .identity = &zero, .value_bytes = sizeof zero, .record_bytes = sizeof zero, .combine = &merge_short_sums};
-  if (builtin.element == Number::f32) return {builtin, reducer, &sum_block_rows<float>, &sum_columns_of_floats};
-  return {builtin, reducer, &sum_block_rows<double>, &sum_columns_of_doubles};
+  if (builtin.element == Number::f32)
+    return {builtin, reducer, &sum_block_rows<float>, &sum_columns_of_floats, exact_rows, exact_batch};
+  return {builtin, reducer, &sum_block_rows<double>, &sum_columns_of_doubles, exact_rows, exact_batch};
 }
 
 Column round_sums(const IntrinsicCall& call, const AxisOutputs& outputs, const BuiltinReduction& builtin,

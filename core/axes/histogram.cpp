@@ -99,6 +99,7 @@ Bins::Bins(const HistogramOptions& options, bool has_weights) : edges(options.ed
     misuse("a histogram's bins go from ", options.low, " to ", options.high,
            "; give a .low that is below .high by a finite amount");
   }
+  beyond = std::nextafter(options.high, HUGE_VAL);
   edges.resize(options.bins + 1, options.high);
   for (Index k = 0; k < options.bins; ++k)
     edges[k] = std::min(options.low + static_cast<double>(k) * width, options.high);

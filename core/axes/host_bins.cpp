@@ -9,21 +9,28 @@
 namespace parterre::detail {
 namespace {
 
-constexpr Index run_cells = 128;
+constexpr Index run_cells = 256;
+// Neighbours in smooth data have the same slot. With one list of counts, each would wait for the one before.
+using CountLists = std::array<Index*, doubles_per_vector>;
 
-/// Of a multiple of four cells. Takes the edge that is nearest to each, and compares with that.
-PT_WIDEST_VECTORS void find_even_slots(std::uint64_t* slots, const double* cells, Index count, const Bins& bins) {
+/// Of a multiple of four cells. Takes the edge that is nearest to each, and compares with that. Counts the slots that
+/// it overwrites, so that the scalar and the vector units work at once.
+PT_WIDEST_VECTORS void trade_even_slots(std::uint64_t* slots, const double* cells, Index count, const Bins& bins,
+                                        const CountLists& given) {
   // Its sum with a small number is rounded to a whole one, which its last bits then hold.
   constexpr double anchor = 0x1p52;
   const Doubles zero{};
   const Doubles last = bins.count() - zero;
-  const Doubles beyond = std::nextafter(bins.edges.back(), HUGE_VAL) - zero;
+  const Doubles beyond = bins.beyond - zero;
   const DoubleBits of_nan = DoubleBits{} + (bins.count() + 2);
   const double low = bins.edges.front();
   const double width = bins.width;
   const double scale = bins.scale;
+  const CountLists lists = given;
   for (Index k = 0; k < count; k += doubles_per_vector) {
-    __builtin_prefetch(cells + k + 512);
+    __builtin_prefetch(cells + k + 2 * run_cells);
+#pragma GCC unroll 4
+    for (int lane = 0; lane < doubles_per_vector; ++lane) ++lists[lane][slots[k + lane]];
     Doubles x;
     load_doubles(x, cells + k);
     Doubles place = (x - low) * scale;
@@ -63,23 +70,23 @@ void load_as_doubles(double* to, const void* memory, Number type, Index first, I
   });
 }
 
-/// One thread's totals.
+/// One thread's totals. A cell is counted when its place in the list of slots is used again, or at the end.
 class BinCounter {
  public:
   BinCounter(const BinnedCells& cells, const Bins& bins)
       : cells_(&cells),
         bins_(&bins),
-        // Neighbours in smooth data have the same slot, and would each wait for the count of the one before.
-        copy_stride_(bins.slots() <= 1024 ? bins.slots() : 0),
-        counts_(bins.slots() + (doubles_per_vector - 1) * copy_stride_),
+        counts_((bins.slots() <= 1024 ? doubles_per_vector : 1) * (bins.slots() + 1)),
         short_sums_(cells.weight_type ? bins.count() : 0),
-        sums_(short_sums_.size()) {}
+        sums_(short_sums_.size()) {
+    for (std::size_t k = 0; k < lists_.size(); ++k) lists_[k] = &counts_[k * (bins.slots() + 1) % counts_.size()];
+    slots_.fill(bins.slots());  // a spare slot, which does not count
+  }
 
   void add_row(Index first, Index first_weight, const CellLoop& row) {
     for (Index done = 0; done < row.count; done += run_cells) {
       const Index count = std::min(run_cells, row.count - done);
-      find_slots(first + done * row.stride, count, row.stride);
-      count_slots(count);
+      trade_slots(first + done * row.stride, count, row.stride);
       if (!cells_->weight_type) continue;
       load_as_doubles(numbers_.data(), cells_->weights, *cells_->weight_type, first_weight + done * row.other, count,
                       row.other);
@@ -90,8 +97,11 @@ class BinCounter {
     }
   }
 
-  void add_to(BinTotals& totals) const {
-    for (std::size_t k = 0; k < counts_.size(); ++k) totals.counts[k % totals.counts.size()] += counts_[k];
+  void add_to(BinTotals& totals) {
+    for (const std::uint64_t slot : slots_) ++counts_[slot];
+    for (std::size_t list = 0; list < counts_.size(); list += totals.counts.size() + 1) {
+      for (std::size_t slot = 0; slot < totals.counts.size(); ++slot) totals.counts[slot] += counts_[list + slot];
+    }
     for (std::size_t bin = 0; bin < sums_.size(); ++bin) {
       merge_exact(totals.sums[bin], sums_[bin]);
       for (const double term : short_sums_[bin].terms) spill(totals.sums[bin], term);
@@ -99,37 +109,26 @@ class BinCounter {
   }
 
  private:
-  void find_slots(Index first, Index count, Index stride) {
+  void trade_slots(Index first, Index count, Index stride) {
     const double* numbers = numbers_.data();
-    if (cells_->type == Number::f64 && stride == 1 && count % doubles_per_vector == 0) {
+    if (cells_->type == Number::f64 && stride == 1) {
       numbers = static_cast<const double*>(cells_->loops.memory) + first;
     } else {
       load_as_doubles(numbers_.data(), cells_->loops.memory, cells_->type, first, count, stride);
     }
-    if (bins_->scale != 0)
-      return find_even_slots(slots_.data(), numbers, round_up<Index>(count, doubles_per_vector), *bins_);
-    for (Index k = 0; k < count; ++k) slots_[k] = search_slot(numbers[k], *bins_);
-  }
-
-  void count_slots(Index count) {
-    Index* const counts = counts_.data();
-    const std::array<Index*, 4> copies{counts, counts + copy_stride_, counts + 2 * copy_stride_,
-                                       counts + 3 * copy_stride_};
-    Index k = 0;
-    for (; k + 4 <= count; k += 4) {
-      for (int copy = 0; copy < 4; ++copy) ++copies[copy][slots_[k + copy]];
-    }
-    for (; k < count; ++k) ++counts[slots_[k]];
+    const Index in_vectors = bins_->scale != 0 ? count - count % doubles_per_vector : 0;
+    trade_even_slots(slots_.data(), numbers, in_vectors, *bins_, lists_);
+    for (Index k = in_vectors; k < count; ++k) ++counts_[std::exchange(slots_[k], search_slot(numbers[k], *bins_))];
   }
 
   const BinnedCells* cells_;
   const Bins* bins_;
-  Index copy_stride_;
   std::vector<Index> counts_;
+  CountLists lists_{};
   std::vector<Expansion> short_sums_;
   std::vector<ExactTotal> sums_;
   std::array<double, run_cells> numbers_{};
-  std::array<std::uint64_t, run_cells> slots_{};
+  alignas(sizeof(Doubles)) std::array<std::uint64_t, run_cells> slots_{};
 };
 
 }  // namespace

@@ -8,9 +8,8 @@
 namespace parterre::detail {
 namespace {
 
-// So many rows join a stretch of values while that is in the first cache.
-constexpr Index rows_per_block = 16;
-constexpr Index columns_per_block = 1024;
+// Of a row that threads share.
+constexpr Index least_columns_per_share = 1024;
 constexpr Index least_cells_per_share = 16384;
 
 /// Cuts loops into the blocks of an ErasedAxisFold, and takes those in the order of the storage.
@@ -35,7 +34,8 @@ class HostFold {
   [[nodiscard]] std::size_t loop_to_share(Index threads) const {
     std::size_t longest = 0;
     for (std::size_t d = 0; d < loops_.size(); ++d) {
-      if (loops_[d].is_kept && loops_[d].count >= threads * (d + 1 < loops_.size() ? 4 : columns_per_block)) return d;
+      if (loops_[d].is_kept && loops_[d].count >= threads * (d + 1 < loops_.size() ? 4 : least_columns_per_share))
+        return d;
       if (!loops_[d].is_kept && loops_[d].count > loops_[longest].count) longest = d;
     }
     return longest;
@@ -66,8 +66,8 @@ class HostFold {
     const bool keeps_columns = loops_.back().is_kept;
     const Index count = loops_[d].count;
     Index step = 1;
-    if (d == rows_) step = keeps_columns ? rows_per_block : count;
-    if (d + 1 == loops_.size()) step = keeps_columns ? columns_per_block : count;
+    if (d == rows_) step = keeps_columns ? fold_->most_rows : count;
+    if (d + 1 == loops_.size()) step = keeps_columns ? fold_->most_columns : count;
     for (Index k = 0; k < count; k += step) {
       const Index size = std::min(step, count - k);
       const Place at = moved(place, d, k);

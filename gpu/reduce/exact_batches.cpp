@@ -21,13 +21,36 @@ using HalfWords = std::uint32_t __attribute__((vector_size(32)));
 constexpr int vectors_per_step = exact_step / doubles_per_vector;
 // So many bits of a term leave room for the sum of a batch.
 constexpr int bits_per_part = 53 - std::countr_zero(std::uint64_t{exact_batch});
+// A rest is at most half of the grid's spacing.
+constexpr int bits_per_step = bits_per_part + 1;
 constexpr int exponent_bias = 1023;
+// For terms up to a power of two between these, the sums are normal numbers.
+constexpr int lowest_power = 1 - exponent_bias;
+constexpr int highest_power = 1000;
 
 /// Every term is a multiple of 2^low, and below 2^high in size.
 struct BitSpan {
   int low;
   int high;
+
+  [[nodiscard]] bool fits_two_parts(int power) const {
+    return high <= power && power - low <= bits_per_part + bits_per_step;
+  }
 };
+
+/// A power of two that the terms around these are unlikely to reach.
+PT_INLINE int guess_power(double a, double b, double c) {
+  constexpr int headroom = 8;
+  const double largest = std::max({std::abs(a), std::abs(b), std::abs(c)});
+  return std::min(static_cast<int>(std::bit_cast<std::uint64_t>(largest) >> 52) + lowest_power + headroom,
+                  highest_power);
+}
+
+/// For terms of at most 2^power, a sum that starts here stays within its binade, and so on one grid.
+PT_INLINE double start_for(int power) {
+  const std::uint64_t exponent = exponent_bias + power + 52 - bits_per_part;
+  return std::bit_cast<double>((2 * exponent + 1) << 51);
+}
 
 /// Finds the span of terms of the type T from the upper halves of their doubles.
 template <class T>
@@ -63,9 +86,7 @@ PT_INLINE double total_of(const Doubles (&sums)[vectors_per_step], double start)
 /// v of the step from term k on.
 template <class T, class Visit>
 PT_INLINE double take_part(const T* terms, Index count, int high, const Visit& visit) {
-  // Sums that start in the middle of this binade stay within it, and so on one grid.
-  const std::uint64_t exponent = exponent_bias + high + 52 - bits_per_part;
-  const auto start = std::bit_cast<double>((2 * exponent + 1) << 51);
+  const double start = start_for(high);
   const Doubles starts = start - Doubles{};
   Doubles sums[vectors_per_step] = {starts, starts};
   for (Index k = 0; k < count; k += exact_step) {
@@ -99,29 +120,78 @@ PT_INLINE BitSpan take_two_parts(BatchSum& sum, const T* terms, Index count, int
 
 template <class T>
 PT_INLINE void sum_batch_of(BatchSum& sum, const T* terms, Index count, const void* next) {
-  constexpr int step = bits_per_part + 1;  // a rest is at most half of the grid's spacing
-  constexpr int headroom = 8;
-  // Within these the sums are normal numbers.
-  constexpr int lowest = 1 - exponent_bias;
-  constexpr int highest = 1000;
-  const double sample = std::max({std::abs(terms[0]), std::abs(terms[count / 2 + 1]), std::abs(terms[count - 1])});
-  int high = std::min(static_cast<int>(std::bit_cast<std::uint64_t>(sample) >> 52) + lowest + headroom, highest);
+  int high = guess_power(terms[0], terms[count / 2 + 1], terms[count - 1]);
   sum.count = 0;
   const BitSpan span = take_two_parts(sum, terms, count, high, next);
-  if (span.high <= high && high - span.low <= bits_per_part + step) return;
+  if (span.fits_two_parts(high)) return;
 
-  high = std::max(span.high, lowest);
-  const int parts = 1 + ceil_div(std::max(high - span.low - bits_per_part, 1), step);
-  sum.count = parts > BatchSum::max_parts || high > highest ? -1 : 0;
+  high = std::max(span.high, lowest_power);
+  const int parts = 1 + ceil_div(std::max(high - span.low - bits_per_part, 1), bits_per_step);
+  sum.count = parts > BatchSum::max_parts || high > highest_power ? -1 : 0;
   if (sum.count < 0) return;
   alignas(sizeof(Doubles)) double rests[exact_batch];
   std::copy_n(terms, count, rests);
-  for (; sum.count + 2 < parts; high -= step) {
+  for (; sum.count + 2 < parts; high -= bits_per_step) {
     sum.parts[sum.count++] = take_part(rests, count, high, [&](Index k, Index v, const Doubles&, const Doubles& left) {
       std::memcpy(rests + k + v * doubles_per_vector, &left, sizeof left);
     });
   }
   take_two_parts(sum, rests, count, high, rests);
+}
+
+template <class T>
+PT_INLINE void sum_columns_of(ColumnSums& sums, const T* terms, Index rows, Index columns, Index stride,
+                              const void* next) {
+  constexpr Index together = 4;
+  const int power = guess_power(terms[0], terms[stride + columns / 2 + 1], terms[3 * stride + columns - 1]);
+  const double start = start_for(power);
+  std::fill_n(sums.parts.begin(), columns, start);
+  std::fill_n(sums.parts.begin() + exact_batch, columns, 0.0);
+  static_assert(ColumnSums::group == doubles_per_vector);
+  // Aligned by hand, as a function without AVX gives wide vectors less.
+  alignas(sizeof(Doubles)) SpanFinder<T> finders[exact_batch / doubles_per_vector];
+  for (Index row = 0; row < rows; row += together, terms += together * stride) {
+    const T* const ahead = row + together < rows ? terms + together * stride : static_cast<const T*>(next);
+    for (Index c = 0; c < columns; c += doubles_per_vector) {
+      // The first half of a cache line fetches two rows, and the second half the other two.
+      const T* const line = ahead + (c & -exact_step) + (c % exact_step == 0 ? 0 : 2 * stride);
+      __builtin_prefetch(line, 0, 2);
+      __builtin_prefetch(line + stride, 0, 2);
+      Doubles sum;
+      Doubles rest;
+      SpanFinder<T>& finder = finders[static_cast<std::size_t>(c) / doubles_per_vector];
+      load_doubles(sum, &sums.parts[c]);
+      load_doubles(rest, &sums.parts[exact_batch + c]);
+#pragma GCC unroll 4
+      for (Index k = 0; k < together; ++k) {
+        Doubles values;
+        load_doubles(values, terms + k * stride + c);
+        finder.add(values);
+        const Doubles before = sum;
+        sum += values;
+        rest += values - (sum - before);
+      }
+      std::memcpy(&sums.parts[c], &sum, sizeof sum);
+      std::memcpy(&sums.parts[exact_batch + c], &rest, sizeof rest);
+    }
+  }
+  for (Index c = 0; c < columns; ++c) sums.parts[c] -= start;
+  for (Index group = 0; group < columns / doubles_per_vector; ++group) {
+    sums.is_left_out[group] = !finders[group].span().fits_two_parts(power);
+    if (!sums.is_left_out[group]) continue;
+    for (const Index part : {Index{0}, exact_batch})
+      std::fill_n(&sums.parts[part + group * doubles_per_vector], doubles_per_vector, 0.0);
+  }
+}
+
+PT_WIDEST_VECTORS void sum_double_columns(ColumnSums& sums, const double* terms, Index rows, Index columns,
+                                          Index stride, const void* next) {
+  sum_columns_of(sums, terms, rows, columns, stride, next);
+}
+
+PT_WIDEST_VECTORS void sum_float_columns(ColumnSums& sums, const float* terms, Index rows, Index columns, Index stride,
+                                         const void* next) {
+  sum_columns_of(sums, terms, rows, columns, stride, next);
 }
 
 PT_WIDEST_VECTORS void sum_doubles(BatchSum& sum, const double* terms, Index count, const void* next) {
@@ -196,6 +266,14 @@ void sum_batch(BatchSum& sum, const double* terms, Index count, const void* next
 
 void sum_batch(BatchSum& sum, const float* terms, Index count, const void* next) {
   sum_floats(sum, terms, count, next);
+}
+
+void sum_columns(ColumnSums& sums, const double* terms, Index rows, Index columns, Index row_stride, const void* next) {
+  sum_double_columns(sums, terms, rows, columns, row_stride, next);
+}
+
+void sum_columns(ColumnSums& sums, const float* terms, Index rows, Index columns, Index row_stride, const void* next) {
+  sum_float_columns(sums, terms, rows, columns, row_stride, next);
 }
 
 void add_all_exactly(ExactTotal& total, const double* terms, Index count, std::size_t stride) {

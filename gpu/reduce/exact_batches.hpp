@@ -23,4 +23,22 @@ struct BatchSum {
 void sum_batch(BatchSum& sum, const double* terms, Index count, const void* next);
 void sum_batch(BatchSum& sum, const float* terms, Index count, const void* next);
 
+/// A batch of columns has multiples of 4 rows and of exact_step columns, and at most so many rows and exact_batch
+/// columns.
+inline constexpr Index exact_rows = 64;
+
+struct ColumnSums {
+  /// So many neighbouring columns are summed together.
+  static constexpr Index group = 4;
+
+  /// One for each column, and from exact_batch on a second one.
+  alignas(64) std::array<double, 2 * exact_batch> parts;
+  /// Whether a group's terms span too much for that. Its parts are then 0.
+  std::array<bool, exact_batch / group> is_left_out;
+};
+
+/// Also fetches four rows from `next` on.
+void sum_columns(ColumnSums& sums, const double* terms, Index rows, Index columns, Index row_stride, const void* next);
+void sum_columns(ColumnSums& sums, const float* terms, Index rows, Index columns, Index row_stride, const void* next);
+
 }  // namespace parterre::detail

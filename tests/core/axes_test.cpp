@@ -222,15 +222,37 @@ void check_profiles(const Template<3>& grid, const DrawnAxes& axes, Draw& draw) 
   EXPECT_TRUE(have_same_bits(profile.to_vector(), least));
 }
 
-// Long enough for threads, and for a device's slices to be sliced again.
+// Large enough for threads, for batches of columns, and for a device's slices to be sliced again.
 TEST(ReduceInto, FillsProfilesByTheirAlignment) {
   support::for_each_seed_on_ranks(9, [](const Runtime& runtime, Draw& draw) {
     std::vector<Index> shape{draw.between(1, 4), draw.between(1, 4), draw.between(1, 4)};
-    shape[draw.between(0, 2)] = draw.between(3000, 9000);
+    const Index longest = draw.between(0, 2);
+    shape[longest] = draw.between(3000, 9000);
+    if (draw.chance(50)) {
+      shape[longest] /= 10;
+      shape[(longest + draw.between(1, 2)) % 3] = draw.between(20, 90);
+    }
     const DrawnAxes axes(draw, shape);
     const Template<3> grid(runtime, support::to_point<3>(shape));
     if (axes.kept_shape.size() == 1) check_profiles<1>(grid, axes, draw);
     if (axes.kept_shape.size() == 2) check_profiles<2>(grid, axes, draw);
+  });
+}
+
+TEST(ReduceInto, FindsANanOrANegativeZeroAnywhereInARow) {
+  on_ranks(1, [](const Runtime& runtime) {
+    constexpr Index side = 40;
+    const Template<2> grid(runtime, {side, side});
+    Array<double, 2> u(grid);
+    Array<double, 1> least(grid, {.align = {{.dimension = 0}}});
+    for (const double odd : {std::nan(""), -0.0}) {
+      std::vector<double> cells(side * side);
+      for (Index k = 0; k < side; ++k) cells[k * side + k] = odd;
+      if (std::isnan(odd)) std::ranges::replace(cells, 0.0, 1.0);
+      u.assign(cells);
+      reduce_into(least, u, Min<double>{});
+      EXPECT_TRUE(have_same_bits(least.to_vector(), std::vector(side, odd)));
+    }
   });
 }
 

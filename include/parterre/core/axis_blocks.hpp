@@ -29,6 +29,9 @@ struct ErasedAxisFold {
   ErasedReducer reducer{};
   FoldBlock fold_rows = nullptr;
   FoldBlock fold_columns = nullptr;
+  /// Of a block for fold_columns, whose values should stay in the cache.
+  Index most_rows = 64;
+  Index most_columns = 16384;
 };
 
 template <class Op, class T>
@@ -44,31 +47,75 @@ PT_INLINE void join_cell(const Reducer<Op>& reducer, typename Reducer<Op>::Value
   reducer.add(value, cell, position, nullptr);
 }
 
+/// So many neighbouring cells of a row are folded apart, which lets the loop vectorise.
+template <class Value>
+inline constexpr Index row_lanes = 128 / sizeof(Value);
+
+/// Leaves the result in the first lane.
+template <Index Half, class Value, class Combine>
+PT_INLINE void fold_lanes(Value* lanes, const Combine& combine) {
+  PT_SIMD
+  for (Index lane = 0; lane < Half; ++lane) lanes[lane] = combine(lanes[lane], lanes[lane + Half]);
+  if constexpr (Half > 1) fold_lanes<Half / 2>(lanes, combine);
+}
+
+/// By one comparison for each cell, which is right unless there is a NaN or the result is a zero. False if so.
+template <bool IsMax, class Value, class T>
+PT_INLINE bool find_plain_extreme(Value& found, const T* cells, Index count) {
+  constexpr Index width = row_lanes<Value>;
+  const auto extreme = [](Value a, Value b) { return (IsMax ? a > b : a < b) ? a : b; };
+  Value lanes[width];
+  // A NaN shows in these.
+  Value sums[width];
+  for (Index lane = 0; lane < width; ++lane) sums[lane] = lanes[lane] = static_cast<Value>(cells[lane]);
+  for (Index k = width; k < count; k += width) {
+    PT_SIMD
+    for (Index lane = 0; lane < width; ++lane) {
+      lanes[lane] = extreme(lanes[lane], static_cast<Value>(cells[k + lane]));
+      sums[lane] += static_cast<Value>(cells[k + lane]);
+    }
+  }
+  fold_lanes<width / 2>(lanes, extreme);
+  fold_lanes<width / 2>(sums, [](Value a, Value b) { return a + b; });
+  found = lanes[0];
+  return found != 0 && !is_nan(sums[0]);
+}
+
+/// Of a positive multiple of row_lanes cells.
+template <class Op, class T>
+PT_INLINE auto fold_dense_row(const Reducer<Op>& reducer, const T* cells, Index count) {
+  using Value = typename Reducer<Op>::Value;
+  constexpr Index width = row_lanes<Value>;
+  constexpr bool is_max = std::is_same_v<Op, Max<Value>>;
+  Value lanes[width];
+  if constexpr (std::is_floating_point_v<Value> && !loose_math && (is_max || std::is_same_v<Op, Min<Value>>)) {
+    if (find_plain_extreme<is_max>(lanes[0], cells, count)) return lanes[0];
+  }
+  for (Index lane = 0; lane < width; ++lane) lanes[lane] = reducer.rule.accept(cells[lane], 0);
+  for (Index k = width; k < count; k += width) {
+    PT_SIMD
+    for (Index lane = 0; lane < width; ++lane) reducer.add(lanes[lane], cells[k + lane], 0, nullptr);
+  }
+  fold_lanes<width / 2>(lanes, reducer.rule.op);
+  return lanes[0];
+}
+
 /// Folds each row into its value. Static, as reduce_tile is.
 template <class T, class Op>
 __attribute__((flatten)) static void fold_block_rows(const void* erased, const AxisBlock& given) {
   using Value = typename Reducer<Op>::Value;
-  constexpr Index lane_count = 128 / sizeof(Value);
   const Reducer<Op> reducer = *static_cast<const Reducer<Op>*>(erased);
   const AxisBlock block = given;
+  const Index in_lanes =
+      Reducer<Op>::locates || block.column_stride != 1 ? 0 : block.columns - block.columns % row_lanes<Value>;
   for (Index row = 0; row < block.rows; ++row) {
     const T* const cells = static_cast<const T*>(block.cells) + row * block.row_stride;
     Value total = static_cast<Value*>(block.values)[row * block.value_stride];
-    Index k = 0;
-    if (!Reducer<Op>::locates && block.column_stride == 1 && block.columns >= lane_count) {
-      Value lanes[lane_count];
-      for (; k < lane_count; ++k) lanes[k] = reducer.rule.accept(cells[k], 0);
-      for (; k + lane_count <= block.columns; k += lane_count) {
-        PT_SIMD
-        for (Index lane = 0; lane < lane_count; ++lane) reducer.add(lanes[lane], cells[k + lane], 0, nullptr);
-      }
-      for (Index half = lane_count / 2; half > 0; half /= 2) {
-        for (Index lane = 0; lane < half; ++lane) lanes[lane] = reducer.rule.combine(lanes[lane], lanes[lane + half]);
-      }
-      total = reducer.rule.combine(total, lanes[0]);
+    if constexpr (!Reducer<Op>::locates) {
+      if (in_lanes > 0) total = reducer.rule.combine(total, fold_dense_row(reducer, cells, in_lanes));
     }
     const Index position = block.position + row * block.position_per_row;
-    for (; k < block.columns; ++k)
+    for (Index k = in_lanes; k < block.columns; ++k)
       join_cell(reducer, total, cells[k * block.column_stride], position + k * block.position_per_column);
     static_cast<Value*>(block.values)[row * block.value_stride] = total;
   }
