@@ -76,8 +76,8 @@ void bin_own_cells(const IntrinsicCall& call, Module* module, const ErasedSectio
                     other.memory,
                     weights != nullptr ? weights->array->element.number : std::nullopt};
   for (const int d : share.order) cells.loops.nest({share.counts[d], share.strides[d], other.strides[d]});
-  if (module != nullptr) return bin_on_device(call, *module, cells, bins, totals);
-  bin_on_host(cells, bins, call.device().info().host_threads, totals);
+  module != nullptr ? bin_on_device(call, *module, cells, bins, totals)
+                    : bin_on_host(cells, bins, call.device().info().host_threads, totals);
 }
 
 }  // namespace
@@ -95,7 +95,7 @@ Bins::Bins(const HistogramOptions& options, bool has_weights) : edges(options.ed
   check_bin_count(options.bins, has_weights);
   const auto count = static_cast<double>(options.bins);
   width = (options.high - options.low) / count;
-  if (!(options.low < options.high && std::isfinite(width))) {
+  if (!std::isfinite(width) || options.low >= options.high) {
     misuse("a histogram's bins go from ", options.low, " to ", options.high,
            "; give a .low that is below .high by a finite amount");
   }

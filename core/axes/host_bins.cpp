@@ -76,7 +76,7 @@ class BinCounter {
   BinCounter(const BinnedCells& cells, const Bins& bins)
       : cells_(&cells),
         bins_(&bins),
-        counts_((bins.slots() <= 1024 ? doubles_per_vector : 1) * (bins.slots() + 1)),
+        counts_(Index{bins.slots() <= 1024 ? doubles_per_vector : 1} * (bins.slots() + 1)),
         short_sums_(cells.weight_type ? bins.count() : 0),
         sums_(short_sums_.size()) {
     for (std::size_t k = 0; k < lists_.size(); ++k) lists_[k] = &counts_[k * (bins.slots() + 1) % counts_.size()];

@@ -26,7 +26,7 @@ std::string scan_source(const BuiltinReduction& reduction) {
 }
 
 std::string histogram_source(Number cell, std::optional<Number> weight) {
-  const std::string counting =
+  std::string counting =
       concat("typedef ", traits_of(cell).device_name, " pt_cell;\nenum { pt_shared_slots = ", shared_histogram_slots,
              " };\n", axis_types_text, walk_text, histogram_text);
   if (!weight) return counting;

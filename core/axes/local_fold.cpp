@@ -169,7 +169,10 @@ Column LocalFold::fold_on_device(CellLoops cells) const {
 
 void LocalFold::combine(Column& own, Column& others, bool others_are_earlier) const {
   if (others_are_earlier) std::swap(own, others);
-  if (module_ == nullptr) return fold_.reducer.combine(fold_.reducer.reducer, own.data(), others.data(), own.count);
+  if (module_ == nullptr) {
+    fold_.reducer.combine(fold_.reducer.reducer, own.data(), others.data(), own.count);
+    return;
+  }
   call_->queue().launch_with(module_->kernel("pt_combine_rows"), shape_for_threads(own.count, call_->device()),
                              own.memory->handle(), Index{0}, others.memory->handle(), own.count, 0);
 }

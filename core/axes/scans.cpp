@@ -139,7 +139,8 @@ void scan_along(const IntrinsicCall& call, const ColumnScanner& scanner, const E
   const bool has_unit_steps = std::ranges::all_of(from.box, [](const Range& range) { return range.step == 1; });
   if (has_unit_steps && lie_together(to, from) && !interleaves(from) &&
       (to.array == from.array || !may_share_cells(*to.array, *from.array))) {
-    return scan_columns(scanner, to, from, dimension, descends);
+    scan_columns(scanner, to, from, dimension, descends);
+    return;
   }
   const ErasedSection blocks = blocks_like(call, from);
   call.move(blocks, from);
@@ -201,9 +202,11 @@ ErasedSection backwards(ErasedSection section) {
 }  // namespace
 
 void scan(const ErasedSection& to, const ErasedSection& from, const ErasedScan& op, const ScanOptions& options) {
-  if (options.reverse && !options.dimension) return scan(backwards(to), backwards(from), op, {options.inclusive});
-  if (op.builtin.operators.front().kind == BuiltinOperator::Kind::sum && !options.dimension)
-    return scan(to, from, options);
+  const bool is_sum = op.builtin.operators.front().kind == BuiltinOperator::Kind::sum;
+  if (!options.dimension && (options.reverse || is_sum)) {
+    options.reverse ? scan(backwards(to), backwards(from), op, {options.inclusive}) : scan(to, from, options);
+    return;
+  }
   const int dimension = options.dimension.value_or(-1);
   const IntrinsicCall call("scan", std::array{to, from}, [&] {
     check_same_shape("scan", to, from, "its source");

@@ -23,7 +23,7 @@ std::uint64_t fill_fingerprint(std::uint64_t key, Index step, double one, double
 void check_fill(const ArrayState& array, std::uint64_t key, const UniformOptions& options) {
   array.group().agree("seeds or options in fill_uniform", [&] {
     const double width = as_cell_of(array, as_cell_of(array, options.high) - as_cell_of(array, options.low));
-    if (!(width > 0 && std::isfinite(width))) {
+    if (!std::isfinite(width) || width <= 0) {
       misuse("fill_uniform got the range from ", options.low, " to ", options.high, " for ", array.label,
              "; give a .low that is below .high by a finite amount, in the type of its cells");
     }
@@ -33,8 +33,8 @@ void check_fill(const ArrayState& array, std::uint64_t key, const UniformOptions
 
 void check_fill(const ArrayState& array, std::uint64_t key, const NormalOptions& options) {
   array.group().agree("seeds or options in fill_normal", [&] {
-    if (!(options.deviation >= 0 && std::isfinite(as_cell_of(array, options.deviation)) &&
-          std::isfinite(as_cell_of(array, options.mean)))) {
+    if (options.deviation < 0 || !std::isfinite(as_cell_of(array, options.deviation)) ||
+        !std::isfinite(as_cell_of(array, options.mean))) {
       misuse("fill_normal got the mean ", options.mean, " and the deviation ", options.deviation, " for ", array.label,
              "; give finite numbers, and a deviation of at least 0");
     }

@@ -12,17 +12,18 @@
     PT_SYNC_BLOCK;                                                                            \
     if (lane < reach) totals[thread] = pt_combine(totals[thread], totals[thread + reach], 0); \
   }                                                                                           \
-  if (has_share && lane == 0) values[output * output_step + slice * slice_step] = totals[thread];
+  if (has_share && lane == 0) values[output * output_step + slice * slice_step] = totals[thread]
 
 #define PT_JOIN_CELL(cell, position) value = pt_add(value, cell, position, 0)
 #define PT_JOIN_VALUE(partial, position) value = pt_combine(value, partial, 0)
 
 PT_ENTRY void pt_fold_cells(PT_BY_VALUE pt_walk walk, PT_GLOBAL const pt_cell* cells, PT_BY_VALUE pt_value identity,
-                            PT_GLOBAL pt_value* values, pt_long output_step,
-                            pt_long slice_step){PT_FOLD_SHARES(pt_cell, PT_JOIN_CELL)}
+                            PT_GLOBAL pt_value* values, pt_long output_step, pt_long slice_step) {
+  PT_FOLD_SHARES(pt_cell, PT_JOIN_CELL);
+}
 
 // The same on the slices' values.
 PT_ENTRY void pt_fold_slices(PT_BY_VALUE pt_walk walk, PT_GLOBAL const pt_value* cells, PT_BY_VALUE pt_value identity,
                              PT_GLOBAL pt_value* values, pt_long output_step, pt_long slice_step) {
-  PT_FOLD_SHARES(pt_value, PT_JOIN_VALUE)
+  PT_FOLD_SHARES(pt_value, PT_JOIN_VALUE);
 }

@@ -1,3 +1,14 @@
+// A thread's way through its share of the cells, in a kernel that has the arguments `walk` and `cells`.
+
+// Declares the thread's `output`, its `slice` of that, and its `lane` in the slice.
+#define PT_FIND_SHARE                                                                            \
+  const int lanes = 1 << walk.lane_bits;                                                         \
+  const int lane = (int)PT_THREAD_NUMBER & (lanes - 1);                                          \
+  const pt_ulong share = (PT_BLOCK_NUMBER * pt_block_size + PT_THREAD_NUMBER) >> walk.lane_bits; \
+  const pt_long slice = (pt_long)(share / walk.outputs);                                         \
+  const pt_long output = (pt_long)share - slice * walk.outputs;                                  \
+  const int has_share = slice < walk.row_slices * walk.stretch_slices;
+
 // Joins the cells of a stretch, up to number `last`. The loads come first, so that they are in flight together. Those
 // beyond the last repeat it.
 #define PT_JOIN_STRETCH(Cell, JOIN, last)                                                                  \

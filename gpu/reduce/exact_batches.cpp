@@ -67,8 +67,8 @@ class SpanFinder {
   [[nodiscard]] PT_INLINE BitSpan span() const {
     const DoubleBits highs = reinterpret_cast<DoubleBits>(most_) >> 53;
     const DoubleBits lows = reinterpret_cast<DoubleBits>(least_) >> 53;
-    const auto high = static_cast<int>(std::max(std::max(highs[0], highs[1]), std::max(highs[2], highs[3])));
-    const auto low = static_cast<int>(std::min(std::min(lows[0], lows[1]), std::min(lows[2], lows[3])));
+    const auto high = static_cast<int>(std::max({highs[0], highs[1], highs[2], highs[3]}));
+    const auto low = static_cast<int>(std::min({lows[0], lows[1], lows[2], lows[3]}));
     return {std::max(low, 1) - exponent_bias + 1 - std::numeric_limits<T>::digits, high - exponent_bias + 1};
   }
 

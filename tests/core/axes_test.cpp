@@ -171,8 +171,8 @@ TEST(ReduceInto, LocatesExtremesAndPicksTheValuesThere) {
     std::vector<Index> found;
     std::vector<float> expected;
     for (const std::vector<Index>& column : axes.columns()) {
-      found.push_back(
-          *std::max_element(column.rbegin(), column.rend(), [&](Index a, Index b) { return cells[a] < cells[b]; }));
+      found.push_back(column.front());
+      for (const Index element : column) found.back() = cells[element] >= cells[found.back()] ? element : found.back();
       expected.push_back(cells[found.back()]);
     }
     EXPECT_TRUE(holds(tops, expected));

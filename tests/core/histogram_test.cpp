@@ -51,7 +51,7 @@ void expect_histogram(const Histogram& found, const std::vector<double>& edges, 
     expected.nans += std::isnan(cells[k]) ? 1 : 0;
     expected.below += cells[k] < edges.front() ? 1 : 0;
     expected.above += cells[k] > edges.back() ? 1 : 0;
-    if (!(cells[k] >= edges.front() && cells[k] <= edges.back())) continue;
+    if (std::isnan(cells[k]) || cells[k] < edges.front() || cells[k] > edges.back()) continue;
     const auto bin = std::upper_bound(edges.begin(), edges.end() - 1, cells[k]) - edges.begin() - 1;
     ++expected.counts[bin];
     if (!weights.empty()) sums[bin] += static_cast<Index>(weights[k]);

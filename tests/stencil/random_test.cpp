@@ -126,7 +126,10 @@ TEST(Random, FillsByGlobalIndexOnAnyDistribution) {
     EXPECT_EQ(even.to_vector(), uniform);
     EXPECT_EQ(bell.to_vector(), normal);
   };
-  if (default_backend() == Backend::host) return support::for_each_seed_on_ranks(12, check);
+  if (default_backend() == Backend::host) {
+    support::for_each_seed_on_ranks(12, check);
+    return;
+  }
   support::Draw draw(1);
   support::on_ranks(support::ranks_for_many_kernels(), [&](const Runtime& runtime) { check(runtime, draw); });
 }

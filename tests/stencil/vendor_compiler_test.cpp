@@ -37,7 +37,7 @@ TEST(StencilCompiler, BuildsEveryOperationInStepsAndPasses) {
       PT_BINARY_FUNCTIONS(PT_ADD_BINARY)
       out(0, 0, 0) = where(x < 0, fma(x, x, sqrt(x)), max(abs(x), constant(-HUGE_VAL))) +
                      (bit_cast<int>(min(c(0, 0, 0), 1.0F)) & 1);
-      sum.feed(y);
+      sum.feed(y + Random(1).uniform(in));
       return std::tuple(in, out, c, m);
     };
     const Reducing<std::tuple<ExactSum<float>>> reducing({});

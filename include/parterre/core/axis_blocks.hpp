@@ -63,7 +63,10 @@ PT_INLINE void fold_lanes(Value* lanes, const Combine& combine) {
 template <bool IsMax, class Value, class T>
 PT_INLINE bool find_plain_extreme(Value& found, const T* cells, Index count) {
   constexpr Index width = row_lanes<Value>;
-  const auto extreme = [](Value a, Value b) { return (IsMax ? a > b : a < b) ? a : b; };
+  const auto extreme = [](Value a, Value b) {
+    const bool wins = IsMax ? a > b : a < b;
+    return wins ? a : b;
+  };
   Value lanes[width];
   // A NaN shows in these.
   Value sums[width];

@@ -149,8 +149,11 @@ constexpr BodyTraits check_body() {
 
 /// Whether `Op` is an exact sum that takes each T as it is.
 template <class T, class Op>
-inline constexpr bool sums_exactly =
-    is_float_or_double<T> && (std::is_same_v<Op, ExactSum<T>> || std::is_same_v<Op, ExactSum<double>>);
+inline constexpr bool sums_exactly = false;
+template <class Total>
+inline constexpr bool sums_exactly<float, ExactSum<Total>> = true;
+template <>
+inline constexpr bool sums_exactly<double, ExactSum<double>> = true;
 
 /// In place of reduce_tile, for a StoredBlock that needs no lanes.
 template <class T, class Op>
