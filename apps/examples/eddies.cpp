@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
   pt::Array<double, 3> wind(grid, {.name = "wind"});
   pt::Array<double, 3> eddy(grid, {.name = "eddy"});
   pt::tabulate(wind, [](auto k, auto j, auto i) {
-    const auto from_core = j - (12 + abs(i - 32) / 4.0);
+    const auto from_core = j - (12 + pt::abs(i - 32) / 4.0);
     const auto height = k - j / 2.0;
     return 40 / (1 + from_core * from_core / 16 + height * height / 9);
   });

@@ -37,7 +37,7 @@ PT_ENTRY void pt_scan_columns(PT_SCAN_PARAMETERS) {
     }
     PT_UNROLL
     for (int k = 0; k < pt_cells_per_thread; ++k) {
-      if (k > last) break;
+      if (k > last) continue;
       PT_ADVANCE(held[k])
       if (scan.writes != 0) to[to_at] = held[k];
       to_at += scan.to_step;

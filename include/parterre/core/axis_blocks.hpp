@@ -30,7 +30,7 @@ struct ErasedAxisFold {
   FoldBlock fold_rows = nullptr;
   FoldBlock fold_columns = nullptr;
   /// Of a block for fold_columns, whose values should stay in the cache.
-  Index most_rows = 64;
+  Index most_rows = 1024;
   Index most_columns = 16384;
 };
 
@@ -94,10 +94,22 @@ PT_INLINE auto fold_dense_row(const Reducer<Op>& reducer, const T* cells, Index 
   if constexpr (std::is_floating_point_v<Value> && !loose_math && (is_max || std::is_same_v<Op, Min<Value>>)) {
     if (find_plain_extreme<is_max>(lanes[0], cells, count)) return lanes[0];
   }
-  for (Index lane = 0; lane < width; ++lane) lanes[lane] = reducer.rule.accept(cells[lane], 0);
-  for (Index k = width; k < count; k += width) {
-    PT_SIMD
-    for (Index lane = 0; lane < width; ++lane) reducer.add(lanes[lane], cells[k + lane], 0, nullptr);
+  // Memory serves four long streams faster than one.
+  constexpr Index part = width / 4;
+  const Index apart = count * sizeof(T) >= 65536 ? count / 4 : part;
+  const Index step = apart > part ? part : width;
+  for (Index lane = 0; lane < width; ++lane)
+    lanes[lane] = reducer.rule.accept(cells[lane / part * apart + lane % part], 0);
+  for (Index done = width, k = step; done < count; done += width, k += step) {
+    const auto join = [&](Index stream) {
+      PT_SIMD
+      for (Index lane = 0; lane < part; ++lane)
+        reducer.add(lanes[stream * part + lane], cells[stream * apart + k + lane], 0, nullptr);
+    };
+    join(0);
+    join(1);
+    join(2);
+    join(3);
   }
   fold_lanes<width / 2>(lanes, reducer.rule.op);
   return lanes[0];
@@ -124,7 +136,8 @@ __attribute__((flatten)) static void fold_block_rows(const void* erased, const A
   }
 }
 
-/// Folds each column into its value. Four rows at a time share the values' loads and stores.
+/// Folds each column into its value. Four rows at a time share the values' loads and stores. They lie far apart, so
+/// that each is a long stream.
 template <class T, class Op>
 __attribute__((flatten)) static void fold_block_columns(const void* erased, const AxisBlock& given) {
   using Value = typename Reducer<Op>::Value;
@@ -135,17 +148,17 @@ __attribute__((flatten)) static void fold_block_columns(const void* erased, cons
     join_cell(reducer, value, static_cast<const T*>(block.cells)[row * block.row_stride + at],
               block.position + row * block.position_per_row);
   };
-  Index row = 0;
-  for (; !Reducer<Op>::locates && block.column_stride == 1 && row + 4 <= block.rows; row += 4) {
+  const Index quarter = !Reducer<Op>::locates && block.column_stride == 1 ? block.rows / 4 : 0;
+  for (Index row = 0; row < quarter; ++row) {
     PT_SIMD
     for (Index c = 0; c < block.columns; ++c) {
       join(values[c], row, c);
-      join(values[c], row + 1, c);
-      join(values[c], row + 2, c);
-      join(values[c], row + 3, c);
+      join(values[c], row + quarter, c);
+      join(values[c], row + 2 * quarter, c);
+      join(values[c], row + 3 * quarter, c);
     }
   }
-  for (; row < block.rows; ++row) {
+  for (Index row = 4 * quarter; row < block.rows; ++row) {
     for (Index c = 0; c < block.columns; ++c) join(values[c], row, c * block.column_stride);
   }
 }
