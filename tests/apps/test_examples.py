@@ -35,6 +35,29 @@ class Examples(unittest.TestCase):
         peak = (math.comb(10, 5) / 2**10) ** 2
         self.assertEqual(launch(2, EXAMPLES / "porting").stdout, f"150000 cells, peak {peak:.17g}\n")
 
+    def test_eddies_match_numpy(self):
+        np = need("numpy")
+        line = launch(None, EXAMPLES / "eddies", env={"PARTERRE_BACKEND": "host"}).stdout
+        self.assertEqual(launch(3, EXAMPLES / "eddies").stdout, line)
+        k, j, i = np.indices((20, 33, 64))
+        wind = 40 / (1 + (j - (12 + abs(i - 32) / 4)) ** 2 / 16 + (k - j / 2) ** 2 / 9)
+        eddy = wind - np.apply_along_axis(math.fsum, 2, wind)[..., None] / 64
+        level = wind.argmax(0)
+        there = np.take_along_axis(eddy, level[None], 0)[0]
+        place = np.unravel_index(there.argmax(), there.shape)
+        expected = [there[place], wind.max(0)[place], level[place], wind[11:, 16, 16].max()]
+        expected += list(np.histogram(wind, 4, (0, 40))[0])
+        self.assertEqual(list(map(float, re.findall(r"[\d.]+", line))), expected)
+
+    def test_noise_has_the_moments_of_its_process(self):
+        line = launch(None, EXAMPLES / "noise", env={"PARTERRE_BACKEND": "host"}).stdout
+        self.assertEqual(launch(2, EXAMPLES / "noise").stdout, line)
+        mean, square, memory = map(float, re.findall(r"-?\d[\d.e-]*", line))
+        # The start has the variance 3. Each bound is about four standard errors of 256^2 cells.
+        self.assertAlmostEqual(mean, 0, delta=0.017)
+        self.assertAlmostEqual(square, 1 + 2 * 0.8**10, delta=0.027)
+        self.assertAlmostEqual(memory, 3 * 0.8**5, delta=0.029)
+
     def test_the_readme_shows_the_heat_stencil_example(self):
         shown = (ROOT / "README.md").read_text().split("```cpp\n")[1].split("```")[0]
         self.assertIn(shown, (ROOT / "apps" / "examples" / "heat_stencil.cpp").read_text())
@@ -71,29 +94,6 @@ class Stencil(unittest.TestCase):
         end = 32 + 32j + 28j * (1 + turn + turn**2 / 2) ** 200
         for found, exact in zip(re.findall(r"[\d.]+", line), (end.real, end.imag, 6 * 200)):
             self.assertAlmostEqual(float(found), exact, 9)
-
-    def test_eddies_match_numpy(self):
-        np = need("numpy")
-        line = launch(None, EXAMPLES / "eddies", env={"PARTERRE_BACKEND": "host"}).stdout
-        self.assertEqual(launch(3, EXAMPLES / "eddies").stdout, line)
-        k, j, i = np.indices((20, 33, 64))
-        wind = 40 / (1 + (j - (12 + abs(i - 32) / 4)) ** 2 / 16 + (k - j / 2) ** 2 / 9)
-        eddy = wind - np.apply_along_axis(math.fsum, 2, wind)[..., None] / 64
-        level = wind.argmax(0)
-        there = np.take_along_axis(eddy, level[None], 0)[0]
-        place = np.unravel_index(there.argmax(), there.shape)
-        expected = [there[place], wind.max(0)[place], level[place], wind[11:, 16, 16].max()]
-        expected += list(np.histogram(wind, 4, (0, 40))[0])
-        self.assertEqual(list(map(float, re.findall(r"[\d.]+", line))), expected)
-
-    def test_noise_has_the_moments_of_its_process(self):
-        line = launch(None, EXAMPLES / "noise", env={"PARTERRE_BACKEND": "host"}).stdout
-        self.assertEqual(launch(2, EXAMPLES / "noise").stdout, line)
-        mean, square, memory = map(float, re.findall(r"-?\d[\d.e-]*", line))
-        # The start has the variance 3. Each bound is about four standard errors of 256^2 cells.
-        self.assertAlmostEqual(mean, 0, delta=0.017)
-        self.assertAlmostEqual(square, 1 + 2 * 0.8**10, delta=0.027)
-        self.assertAlmostEqual(memory, 3 * 0.8**5, delta=0.029)
 
     def test_conjugate_gradients_take_the_same_path_on_any_ranks(self):
         alone = launch(None, EXAMPLES / "conjugate_gradient", env={"PARTERRE_BACKEND": "host"}).stdout
