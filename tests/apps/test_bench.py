@@ -35,6 +35,8 @@ class Bench(unittest.TestCase):
             "300 sources",
             "halo",
             "sum",
+            "axis exact sum",
+            "histogram",
             "NAS MG",
             "many frames",
         ):
