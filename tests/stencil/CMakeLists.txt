@@ -2,7 +2,8 @@
 parterre_test_code(stencil_test_code OBJECT argument_rules_test.cpp drawn_stencil.cpp fused_heat_test.cpp
                    fusion_test.cpp generated_text_test.cpp lanes_test.cpp mistakes_test.cpp mixed_property_test.cpp
                    mixed_stencil.cpp plan_test.cpp property_test.cpp rules_test.cpp stage_rules_test.cpp tuner_test.cpp
-                   tuning_test.cpp wide_step_test.cpp hard_cases_test.cpp columns_test.cpp points_test.cpp)
+                   tuning_test.cpp wide_step_test.cpp hard_cases_test.cpp columns_test.cpp points_test.cpp
+                   random_test.cpp)
 target_link_libraries(stencil_test_code PUBLIC Parterre::parterre)
 
 add_executable(stencil_tests)
@@ -14,8 +15,9 @@ if(NOT PARTERRE_GPU_VENDOR)
   set(optimised "$<$<NOT:$<CONFIG:Debug>>:-O3>")
   set_source_files_properties(fast_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                               COMPILE_OPTIONS "${optimised};-ffast-math")
-  set_source_files_properties(loose_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                              COMPILE_OPTIONS "-ffinite-math-only;-fassociative-math;-fno-signed-zeros;-fno-trapping-math")
+  set(loose -ffinite-math-only -fassociative-math -fno-signed-zeros -fno-trapping-math
+            "$<$<CXX_COMPILER_ID:GNU>:-funsafe-math-optimizations>")
+  set_source_files_properties(loose_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${loose}")
 endif()
 
 # Without optimisation, the reference takes minutes in three dimensions.

@@ -53,7 +53,7 @@ void tabulate(const ErasedStage& stage, const std::shared_ptr<ArrayState>& array
 
 template <class Signature, class Kernel>
 ErasedStage erase_stage(const Kernel& kernel) {
-#if defined(__FAST_MATH__) || (__FINITE_MATH_ONLY__ && defined(__RECIPROCAL_MATH__) && defined(__ASSOCIATIVE_MATH__))
+#if defined(__FAST_MATH__)
   static_assert(never<Kernel>,
                 "a stencil needs each operation rounded as written: build this file without -ffast-math");
 #endif
@@ -87,13 +87,18 @@ static void fold_fed(const StoredBlock& values, const Range* tile, const void* r
   using Op = std::tuple_element_t<I, std::tuple<Ops...>>;
   using Several = Reducer<std::tuple<Ops...>>;
   auto& whole = *static_cast<Record<Several>*>(record);
-  Record<Reducer<Op>> own{slot<I>(whole.value)};
-  const StoredRows<typename FedType<Op>::type> rows{values};
-  reduce_tile<3, Reducer<Op>, decltype(rows)>(&rows, tile, &slot<I>(static_cast<const Several*>(reducer)->each),
-                                              numbering, &own);
-  slot<I>(whole.value) = own.value;
-  if constexpr (Reducer<Op>::exact_sums > 0)
-    merge_exact(whole.exact()[Several::template exact_before<I>], *own.exact());
+  using Fed = typename FedType<Op>::type;
+  if constexpr (Reducer<Op>::exact_sums > 0) {
+    const Index strides[] = {values.strides[0], values.strides[1], 1};
+    add_tile_exactly(whole.exact()[Several::template exact_before<I>], static_cast<const Fed*>(values.first), strides,
+                     tile);
+  } else {
+    Record<Reducer<Op>> own{slot<I>(whole.value)};
+    const StoredRows<Fed> rows{values};
+    reduce_tile<3, Reducer<Op>, decltype(rows)>(&rows, tile, &slot<I>(static_cast<const Several*>(reducer)->each),
+                                                numbering, &own);
+    slot<I>(whole.value) = own.value;
+  }
 }
 
 /// Static, as reduce_tile is.

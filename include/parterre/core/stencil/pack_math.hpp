@@ -135,11 +135,12 @@ struct PackMath {
       return hidden(a * b);
     } else if constexpr (Op == multiply) {
       return a * b;
+    } else if constexpr (Op == divide && loose_math && sizeof(T) == 4) {
+      // Loose flags let a compiler estimate a quotient of floats. That of doubles rounds to the right float.
+      return Of<T>::cast(hidden(hidden(Doubles::cast(a)) / hidden(Doubles::cast(b))));
     } else if constexpr (Op == divide) {
       return a / b;
-    } else if constexpr (Op == min && loose_math && !Cpu::has_avx2) {
-      return lane_by_lane<Op>(a, b);
-    } else if constexpr (Op == min) {
+    } else if constexpr (Op == min && (!loose_math || Cpu::has_avx2)) {
       return Of<T>::bits_of(Bits<T>::bits_of(Of<T>::lesser(a, b)) | Bits<T>::bits_of(Of<T>::lesser(b, a)));
     } else if constexpr (Op == max) {
       return compute<negate>(on_floats<min>(compute<negate>(a), compute<negate>(b)));
@@ -169,6 +170,13 @@ struct PackMath {
       return a << (b & Of<T>::all(8 * sizeof(T) - 1));
     } else if constexpr (Op == shift_right) {
       return a >> (b & Of<T>::all(8 * sizeof(T) - 1));
+    } else if constexpr (Op == multiply_halves && sizeof(T) == 8 && Cpu::has_avx2) {
+      Of<T> out = a;
+      Of<T>::for_each_part([&](int p, int, int) PT_INLINE_LAMBDA { Cpu::multiply_halves(out.parts[p], b.parts[p]); });
+      return out;
+    } else if constexpr (Op == multiply_halves) {
+      const auto half = Bits<T>::all(~Wrapping<T>{0} >> (4 * sizeof(T)));
+      return Of<T>::bits_of((Bits<T>::bits_of(a) & half) * (Bits<T>::bits_of(b) & half));
     } else if constexpr (Op == divide || Op == remainder) {
       return division<Op>(a, b);
     } else {
