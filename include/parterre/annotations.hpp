@@ -39,6 +39,8 @@
 
 /// Marks a function that is always inlined.
 #define PT_INLINE inline __attribute__((always_inline))
+// Marks a lambda that is always inlined.
+#define PT_INLINE_LAMBDA __attribute__((always_inline))
 
 #if defined(PT_DEVICE_PASS)
 #define PT_UNROLL _Pragma("unroll")

@@ -5,6 +5,7 @@
 #include <array>
 #include <parterre/annotations.hpp>
 #include <type_traits>
+#include <utility>
 
 namespace parterre::detail {
 

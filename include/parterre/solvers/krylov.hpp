@@ -62,18 +62,19 @@ class KrylovSolver {
     return preconditioned_[0];
   }
 
-  /// Runs `kernel(first, second, third, coefficients..., reductions...)`, which gets the operator's value at `second`
-  /// and the reductions in the place of the coefficients.
+  /// Runs `kernel(first, second, third, image, reductions...)` on three arrays. `image` is the operator's value at
+  /// `second`.
   template <class Apply, class... Coefficients, class Kernel, class Arrays, class... Ops>
   auto with_operator(const Apply& apply, const std::tuple<Coefficients&...>& coefficients, const Kernel& kernel,
                      const Arrays& arrays, const std::tuple<Ops...>& ops, const char* name) const {
     const auto whole = [apply, kernel](auto first, auto second, auto third, auto... rest) {
       const auto others = std::tie(rest...);
-      const auto run = [&]<std::size_t... C, std::size_t... R>(
-                           std::index_sequence<C...> /*coefficients*/,
-                           std::index_sequence<R...> /*reductions*/) PT_INLINE_LAMBDA {
-        kernel(first, cast<T>(apply(second, std::get<C>(others)...)), third, std::get<sizeof...(C) + R>(others)...);
-      };
+      const auto run = [&]<std::size_t... C, std::size_t... R>(std::index_sequence<C...> /*coefficients*/,
+                                                               std::index_sequence<R...> /*reductions*/)
+                           PT_INLINE_LAMBDA {
+                             kernel(first, second, third, cast<T>(apply(second, std::get<C>(others)...)),
+                                    std::get<sizeof...(C) + R>(others)...);
+                           };
       run(std::index_sequence_for<Coefficients...>{}, std::index_sequence_for<Ops...>{});
     };
     return run_stencil(whole, std::tuple_cat(arrays, coefficients), ops, {.name = name, .border = options_.border});
@@ -85,14 +86,15 @@ class KrylovSolver {
                        const Multiply& multiply, const Iterate& iterate) {
     if (&x == &right) throw Error(Error::Kind::misuse, name_ + std::string(" got one array for both sides; copy it"));
     const auto find_residual = [&] {
-      const auto kernel = [](auto residual, auto image, auto given, auto squares, auto given_squares) PT_INLINE_LAMBDA {
-        const auto here = Point<N>::filled(0);
-        const auto rest = given(here) - image;
-        residual(here) = rest;
-        squares.feed(cast<double>(rest) * rest);
-        // By way of the image, so that this is skipped where the residual is.
-        given_squares.feed(cast<double>(given(here)) * given(here) + 0 * image);
-      };
+      const auto kernel = [](auto residual, auto /*u*/, auto given, auto image, auto squares, auto given_squares)
+                              PT_INLINE_LAMBDA {
+                                const auto here = Point<N>::filled(0);
+                                const auto rest = given(here) - image;
+                                residual(here) = rest;
+                                squares.feed(cast<double>(rest) * rest);
+                                // By way of the image, so that this is skipped where the residual is.
+                                given_squares.feed(cast<double>(given(here)) * given(here) + 0 * image);
+                              };
       return with_operator(apply, coefficients, kernel, std::tie(residual_, std::as_const(x), right),
                            std::tuple(Dot{}, Dot{}), "Krylov residual");
     };
@@ -207,13 +209,12 @@ class ConjugateGradient : detail::KrylovSolver<T, N> {
                     const std::tuple<Coefficients&...>& coefficients = {},
                     const Preconditioner<T, N>& precondition = {}) {
     const auto multiply = [&] {
-      const auto kernel = [](auto out, auto image, auto direction, auto curvature) PT_INLINE_LAMBDA {
+      const auto kernel = [](auto out, auto direction, auto /*residual*/, auto image, auto curvature) PT_INLINE_LAMBDA {
         out(Point<N>::filled(0)) = image;
         curvature.feed(cast<double>(direction(Point<N>::filled(0))) * image);
       };
-      const Array<T, N>& direction = this->direction_;
-      return std::get<0>(this->with_operator(apply, coefficients, kernel, std::tie(this->image_, direction, direction),
-                                             std::tuple(Dot{}), "CG operator"));
+      const auto arrays = std::tie(this->image_, std::as_const(this->direction_), std::as_const(this->residual_));
+      return std::get<0>(this->with_operator(apply, coefficients, kernel, arrays, std::tuple(Dot{}), "CG operator"));
     };
     return this->solve_by(x, right, apply, coefficients, multiply,
                           [&](double square) { iterate(x, square, multiply, precondition); });
@@ -285,13 +286,15 @@ class BiCgStab : detail::KrylovSolver<T, N> {
                     const std::tuple<Coefficients&...>& coefficients = {},
                     const Preconditioner<T, N>& precondition = {}) {
     const auto multiply = [&](Array<T, N>& to, const Array<T, N>& from, const Array<T, N>& partner) -> Products {
-      const auto kernel = [](auto out, auto image, auto other, auto products, auto squares) PT_INLINE_LAMBDA {
-        out(Point<N>::filled(0)) = image;
-        products.feed(cast<double>(image) * other(Point<N>::filled(0)));
-        squares.feed(cast<double>(image) * image);
-      };
-      return this->with_operator(apply, coefficients, kernel, std::tie(to, from, partner), std::tuple(Dot{}, Dot{}),
-                                 "BiCG operator");
+      const bool is_own = &partner == &from;
+      const auto kernel = [is_own](auto out, auto in, auto other, auto image, auto products, auto squares)
+                              PT_INLINE_LAMBDA {
+                                out(Point<N>::filled(0)) = image;
+                                products.feed(cast<double>(image) * (is_own ? in : other)(Point<N>::filled(0)));
+                                squares.feed(cast<double>(image) * image);
+                              };
+      return this->with_operator(apply, coefficients, kernel, std::tie(to, from, is_own ? first_residual_ : partner),
+                                 std::tuple(Dot{}, Dot{}), "BiCG operator");
     };
     second_image_.fill(0);
     return this->solve_by(
@@ -347,14 +350,15 @@ class BiCgStab : detail::KrylovSolver<T, N> {
     const auto kernel = [a = static_cast<T>(step), is_residual](auto u, auto residual, auto along, auto change,
                                                                 auto first, auto squares, auto overlap) {
       const auto here = Point<N>::filled(0);
-      u(here) += a * where(is_residual, residual(here), along(here));
+      u(here) += a * (is_residual ? cast<T>(residual(here)) : cast<T>(along(here)));
       const auto rest = residual(here) - a * change(here);
       residual(here) = rest;
       squares.feed(cast<double>(rest) * rest);
       overlap.feed(cast<double>(rest) * first(here));
     };
     return run_stencil(
-        kernel, std::tie(x, this->residual_, is_residual ? image : direction, image, std::as_const(first_residual_)),
+        kernel,
+        std::tie(x, this->residual_, is_residual ? this->direction_ : direction, image, std::as_const(first_residual_)),
         std::tuple(Dot{}, Dot{}), {.name = "BiCG step"});
   }
 

@@ -5,9 +5,6 @@
 #include <parterre/core/stencil/operations.hpp>
 #include <parterre/core/stencil/pack.hpp>
 
-/// Marks a lambda that is always inlined.
-#define PT_INLINE_LAMBDA __attribute__((always_inline))
-
 namespace parterre::detail {
 
 /// Not inlined, so that a kernel holds one call, and puts its registers aside once.

@@ -75,21 +75,29 @@ struct Sweeper {
   }
 
   template <class Kernel, class... Outer>
+  static PT_LEADS_TO_KERNEL void run_cells(const Kernel& kernel, const Sweep& sweep, Targets& targets,
+                                           const Cell& first, Index colour, Outer... outer) {
+    const Range& row = sweep.cells[last];
+    const Index end = row.end - first[last];
+    const Index stride = sweep.descends ? -row.step : row.step;
+    for (Index k = sweep.descends ? (row.count() - 1) * row.step : 0; k >= 0 && k < end; k += stride) {
+      Cursor cursor{targets.data(), first, {outer..., k}, {1}, true};
+      if (sweep.parity < 0 || (colour + k) % 2 == 0) Signature::call(kernel, Sweeper{&cursor});
+    }
+  }
+
+  template <class Kernel, class... Outer>
   static PT_LEADS_TO_KERNEL void run_row(const Kernel& kernel, const Sweep& sweep, Targets& targets, const Cell& first,
                                          Outer... outer) {
     std::apply([&](auto&... each) PT_INLINE_LAMBDA { (each.move_to_row(outer...), ...); }, targets);
-    const Index end = sweep.cells[last].end - first[last];
-    const Index step = sweep.cells[last].step;
     // Even where the cell at position 0 has the parity.
     Index colour = (sweep.parity + ... + outer);
     for (const Index index : first) colour += index;
     if constexpr (Width == 1) {
-      const Index stride = sweep.descends ? -step : step;
-      for (Index k = sweep.descends ? (sweep.cells[last].count() - 1) * step : 0; k >= 0 && k < end; k += stride) {
-        Cursor cursor{targets.data(), first, {outer..., k}, {1}, true};
-        if (sweep.parity < 0 || (colour + k) % 2 == 0) Signature::call(kernel, Sweeper{&cursor});
-      }
+      run_cells(kernel, sweep, targets, first, colour, outer...);
     } else {
+      const Index end = sweep.cells[last].end - first[last];
+      const Index step = sweep.cells[last].step;
       constexpr std::uint32_t all = (1U << Width) - 1;
       const auto every_other = [](Index from) { return (0x5555U << (from & 1)) & all; };
       const Index before = sweep.lanes_before;
