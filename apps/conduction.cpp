@@ -59,7 +59,7 @@ class Plate {
   }
 
   Index run_by_multigrid(apps::Progress& progress) {
-    pt::Multigrid<double, 2> solver(u_.grid(), {.walls = pt::Wall::neumann(), .tolerance = tolerance});
+    pt::Multigrid<double, 2, float> solver(u_.grid(), {.walls = pt::Wall::neumann(), .tolerance = tolerance});
     solver.set_coefficients(1, std::tie(across_y_, across_x_));
     return run(progress, [&] { return solver.solve(u_, before_); });
   }

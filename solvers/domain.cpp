@@ -3,8 +3,8 @@
 #include <numbers>
 #include <numeric>
 #include <parterre/message.hpp>
-#include <parterre/solvers/multigrid.hpp>
 #include <parterre/solvers/poisson.hpp>
+#include <parterre/solvers/v_cycle.hpp>
 
 namespace parterre::detail {
 namespace {

@@ -154,6 +154,8 @@ if(PARTERRE_GPU_VENDOR)
                 ENVIRONMENT "DEVICE_COMPILER=${PARTERRE_DEVICE_COMPILER}" "CUOBJDUMP=${PARTERRE_CUOBJDUMP}")
 
   parterre_test_code(core_tests core/axes_compiler_test.cpp stencil/generated_text_test.cpp stencil/vendor_compiler_test.cpp)
+  parterre_test_code(core_tests solvers/line_compiler_test.cpp)
+  target_link_libraries(core_tests PRIVATE Parterre::solvers)
   parterre_test(gpu.${vendor} gpu_tests --gtest_filter=*/${vendor} MAY_SKIP)
   parterre_mpi_test(core.${vendor}.ipc 4 core_tests MAY_SKIP ENVIRONMENT PARTERRE_BACKEND=${vendor} PARTERRE_CHANNEL=ipc)
   foreach(transport direct staged)

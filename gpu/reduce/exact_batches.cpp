@@ -130,12 +130,16 @@ PT_INLINE void sum_batch_of(BatchSum& sum, const T* terms, Index count, const vo
   sum.count = parts > BatchSum::max_parts || high > highest_power ? -1 : 0;
   if (sum.count < 0) return;
   alignas(sizeof(Doubles)) double rests[exact_batch];
-  std::copy_n(terms, count, rests);
-  for (; sum.count + 2 < parts; high -= bits_per_step) {
-    sum.parts[sum.count++] = take_part(rests, count, high, [&](Index k, Index v, const Doubles&, const Doubles& left) {
-      std::memcpy(rests + k + v * doubles_per_vector, &left, sizeof left);
-    });
+  if (parts == 2) {
+    take_two_parts(sum, terms, count, high, next);
+    return;
   }
+  const auto keep = [&](Index k, Index v, const Doubles&, const Doubles& left) {
+    std::memcpy(rests + k + v * doubles_per_vector, &left, sizeof left);
+  };
+  sum.parts[sum.count++] = take_part(terms, count, high, keep);
+  for (high -= bits_per_step; sum.count + 2 < parts; high -= bits_per_step)
+    sum.parts[sum.count++] = take_part(rests, count, high, keep);
   take_two_parts(sum, rests, count, high, rests);
 }
 

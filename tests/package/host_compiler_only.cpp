@@ -1,5 +1,5 @@
 // Everything but loops over a lambda works on any back end from a file that no device compiler built.
-#include <parterre/parterre.hpp>
+#include <parterre/solvers.hpp>
 
 namespace pt = parterre;
 
@@ -9,5 +9,6 @@ int main(int argc, char** argv) {
   a.fill(7);
   a.set({3}, 1);
   pt::reflect(a);
-  return a.to_vector() == std::vector{7, 7, 7, 1, 7} ? 0 : 1;
+  const pt::Fft<float, 1> fft(a.grid());
+  return a.to_vector() == std::vector{7, 7, 7, 1, 7} && fft.spectrum_grid().extents()[0] == 3 ? 0 : 1;
 }

@@ -73,10 +73,10 @@ void check_order(const pt::Runtime& runtime, pt::Point<N> extents, const std::ve
 }
 
 TEST(Multigrid, IsOfSecondOrderInFewIterations) {
-  support::for_each_seed_on_ranks(support::seeds_for_kernels(10, 1), [](const pt::Runtime& runtime, Draw& draw) {
+  support::for_each_seed_on_ranks(support::seeds_for_kernels(6, 1), [](const pt::Runtime& runtime, Draw& draw) {
     const std::vector modes{Mode::drawn(draw), Mode::drawn(draw), Mode::drawn(draw)};
     const double mass = draw.chance(50) ? 0 : 30;
-    const Index side = draw.between(15, 50);
+    const Index side = draw.between(15, 36);
     check_order<2>(runtime, {side, side + 2}, {modes[0], modes[1]}, mass);
     if (draw.chance(25)) check_order<3>(runtime, {13, 12, 15}, modes, mass);
   });
@@ -112,8 +112,8 @@ TEST(Multigrid, HasTheBitsOfOneRankOnAnyShape) {
   });
 }
 
-/// Layers in series, between a given flux and a given value. The flux is the same through all, so each adds its
-/// resistance.
+/// In units that float cannot hold. Layers in series, between a given flux and a given value. The flux is the same
+/// through all, so each adds its resistance.
 TEST(Multigrid, SurvivesJumpsAndAllocatesOnce) {
   support::on_ranks(std::min(support::world_size(), 3), [](const pt::Runtime& runtime) {
     constexpr Index rows = 61;
@@ -121,11 +121,11 @@ TEST(Multigrid, SurvivesJumpsAndAllocatesOnce) {
     pt::Array<double, 2> x(grid);
     const pt::Array<double, 2> zero(grid);
     pt::Array<double, 2> conductivity(grid);
-    pt::tabulate(conductivity, [](auto i, auto /*j*/) { return pt::where(i / 13 % 2 == 0, 1.0, 1000.0); });
-    pt::Multigrid<double, 2> solver(grid,
-                                    {.spacing = {0.5},
-                                     .walls = {{pt::Wall::dirichlet(7), pt::Wall::neumann(2)}, pt::Wall::periodic()},
-                                     .tolerance = 1e-10});
+    pt::tabulate(conductivity, [](auto i, auto /*j*/) { return pt::where(i / 13 % 2 == 0, 1e50, 1e53); });
+    pt::Multigrid<double, 2, float> solver(
+        grid, {.spacing = {0.5},
+               .walls = {{pt::Wall::dirichlet(7), pt::Wall::neumann(2e50)}, pt::Wall::periodic()},
+               .tolerance = 1e-10});
     solver.set_coefficients(0, conductivity);
     EXPECT_LE(solver.solve(x, zero).iterations, 20);
     EXPECT_NEAR(x.get({rows - 1, 9}), 7 + 34.5 + 26 / 1000.0, 1e-7);

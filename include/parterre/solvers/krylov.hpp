@@ -29,6 +29,38 @@ using Preconditioner = std::type_identity_t<std::function<void(Array<T, N>&, con
 
 namespace detail {
 
+/// One dot product of an iteration. An exact sum is slow if its terms span a wide range, as those of a residual often
+/// do. So terms are left out that together are below the rounding error of its last value.
+class DotScale {
+ public:
+  explicit DotScale(Index cells, double last = 0) : share_(0x1p-53 / static_cast<double>(cells)), last_(last) {}
+
+  /// In a kernel.
+  template <class A, class B>
+  [[nodiscard]] PT_INLINE auto product(const A& a, const B& b) const {
+    const auto term = cast<double>(a) * b;
+    return where(parterre::abs(term) < share_ * last_, 0.0, term);
+  }
+
+  /// Takes note of a value. False if it is so much smaller than the last that it is better computed again, in full.
+  bool accepts(double value) {
+    const bool is_doubtful = std::abs(value) < 0x1p-24 * last_;
+    last_ = is_doubtful ? 0 : std::abs(value);
+    return !is_doubtful;
+  }
+
+  /// Of `compute()`, which has no other effect than its results.
+  template <class Compute>
+  double settle(const Compute& compute) {
+    const double value = compute();
+    return accepts(value) ? value : settle(compute);
+  }
+
+ private:
+  double share_;
+  double last_;
+};
+
 /// What the methods share: the work arrays, the true residual, restarts and failures.
 template <class T, int N>
 class KrylovSolver {
@@ -55,6 +87,8 @@ class KrylovSolver {
     options.name = name;
     return Array<T, N>(grid_, options);
   }
+
+  [[nodiscard]] DotScale scale(double last = 0) const { return DotScale(grid_.section().size(), last); }
 
   /// Made when it is first needed.
   Array<T, N>& preconditioned() {
@@ -194,6 +228,7 @@ class ConjugateGradient : detail::KrylovSolver<T, N> {
   using Base = detail::KrylovSolver<T, N>;
   using typename Base::Cause;
   using typename Base::Dot;
+  using DotScale = detail::DotScale;
 
  public:
   /// Collective. For solutions with the grid, the shadow and the boundaries of `model`. It keeps three such arrays, and
@@ -208,20 +243,22 @@ class ConjugateGradient : detail::KrylovSolver<T, N> {
   SolveResult solve(Array<T, N>& x, const Array<T, N>& right, const Apply& apply,
                     const std::tuple<Coefficients&...>& coefficients = {},
                     const Preconditioner<T, N>& precondition = {}) {
-    const auto multiply = [&] {
-      const auto kernel = [](auto out, auto direction, auto /*residual*/, auto image, auto curvature) PT_INLINE_LAMBDA {
-        out(Point<N>::filled(0)) = image;
-        curvature.feed(cast<double>(direction(Point<N>::filled(0))) * image);
-      };
+    const auto multiply = [&](const DotScale& scale) {
+      const auto kernel = [scale](auto out, auto direction, auto /*residual*/, auto image, auto curvature)
+                              PT_INLINE_LAMBDA {
+                                out(Point<N>::filled(0)) = image;
+                                curvature.feed(scale.product(direction(Point<N>::filled(0)), image));
+                              };
       const auto arrays = std::tie(this->image_, std::as_const(this->direction_), std::as_const(this->residual_));
       return std::get<0>(this->with_operator(apply, coefficients, kernel, arrays, std::tuple(Dot{}), "CG operator"));
     };
-    return this->solve_by(x, right, apply, coefficients, multiply,
-                          [&](double square) { iterate(x, square, multiply, precondition); });
+    return this->solve_by(
+        x, right, apply, coefficients, [&] { return multiply(this->scale()); },
+        [&](double square) { iterate(x, square, multiply, precondition); });
   }
 
  private:
-  void iterate(Array<T, N>& x, double square, detail::FunctionRef<double()> multiply,
+  void iterate(Array<T, N>& x, double square, detail::FunctionRef<double(const DotScale&)> multiply,
                const Preconditioner<T, N>& precondition) {
     const Array<T, N>& steepest = precondition ? this->preconditioned() : this->residual_;
     // A step along one direction is taken in the pass that turns to the next.
@@ -233,20 +270,23 @@ class ConjugateGradient : detail::KrylovSolver<T, N> {
       };
       run_stencil(kernel, std::tie(x, this->direction_, steepest), {.name = "CG turn"});
     };
+    DotScale of_slope = this->scale();
+    DotScale of_curvature = this->scale();
     double step = 0;
     for (double before = 0; before == 0 || !this->is_done(square); ++this->result_.iterations) {
-      const double slope = precondition ? find_slope(precondition) : square;
+      const double slope = precondition ? find_slope(precondition, of_slope) : square;
       turn(step, before == 0 ? 0 : slope / before);
-      const double curvature = multiply();
+      const double curvature = of_curvature.settle([&] { return multiply(of_curvature); });
       this->check_finite(slope + curvature);
       if (slope <= 0 || curvature <= 0)
         this->fail(Cause::breakdown, "the operator or the preconditioner is not positive definite, so use BiCgStab");
       step = slope / curvature;
       before = slope;
-      const auto descend = [a = static_cast<T>(step)](auto residual, auto image, auto squares) {
+      const auto descend = [a = static_cast<T>(step), scale = this->scale(square)](auto residual, auto image,
+                                                                                   auto squares) {
         const auto rest = residual(Point<N>::filled(0)) - a * image(Point<N>::filled(0));
         residual(Point<N>::filled(0)) = rest;
-        squares.feed(cast<double>(rest) * rest);
+        squares.feed(scale.product(rest, rest));
       };
       square =
           run_stencil(descend, std::tie(this->residual_, std::as_const(this->image_)), Dot{}, {.name = "CG descent"});
@@ -254,13 +294,15 @@ class ConjugateGradient : detail::KrylovSolver<T, N> {
     turn(step, 0);
   }
 
-  double find_slope(const Preconditioner<T, N>& precondition) {
+  double find_slope(const Preconditioner<T, N>& precondition, DotScale& scale) {
     precondition(this->preconditioned(), this->residual_);
-    const auto kernel = [](auto z, auto r, auto sum) {
-      sum.feed(cast<double>(z(Point<N>::filled(0))) * r(Point<N>::filled(0)));
-    };
-    return run_stencil(kernel, std::tie(std::as_const(this->preconditioned()), std::as_const(this->residual_)), Dot{},
-                       {.name = "CG slope"});
+    return scale.settle([&] {
+      const auto kernel = [scale](auto z, auto r, auto sum) {
+        sum.feed(scale.product(z(Point<N>::filled(0)), r(Point<N>::filled(0))));
+      };
+      return run_stencil(kernel, std::tie(std::as_const(this->preconditioned()), std::as_const(this->residual_)), Dot{},
+                         {.name = "CG slope"});
+    });
   }
 };
 
@@ -271,6 +313,7 @@ class BiCgStab : detail::KrylovSolver<T, N> {
   using Base = detail::KrylovSolver<T, N>;
   using typename Base::Cause;
   using typename Base::Dot;
+  using DotScale = detail::DotScale;
   using Products = std::tuple<double, double>;
 
  public:
@@ -285,13 +328,14 @@ class BiCgStab : detail::KrylovSolver<T, N> {
   SolveResult solve(Array<T, N>& x, const Array<T, N>& right, const Apply& apply,
                     const std::tuple<Coefficients&...>& coefficients = {},
                     const Preconditioner<T, N>& precondition = {}) {
-    const auto multiply = [&](Array<T, N>& to, const Array<T, N>& from, const Array<T, N>& partner) -> Products {
+    const auto multiply = [&](Array<T, N>& to, const Array<T, N>& from, const Array<T, N>& partner,
+                              const DotScale& scale) -> Products {
       const bool is_own = &partner == &from;
-      const auto kernel = [is_own](auto out, auto in, auto other, auto image, auto products, auto squares)
+      const auto kernel = [is_own, scale](auto out, auto in, auto other, auto image, auto products, auto squares)
                               PT_INLINE_LAMBDA {
                                 out(Point<N>::filled(0)) = image;
-                                products.feed(cast<double>(image) * (is_own ? in : other)(Point<N>::filled(0)));
-                                squares.feed(cast<double>(image) * image);
+                                products.feed(scale.product(image, (is_own ? in : other)(Point<N>::filled(0))));
+                                squares.feed(scale.product(image, image));
                               };
       return this->with_operator(apply, coefficients, kernel, std::tie(to, from, is_own ? first_residual_ : partner),
                                  std::tuple(Dot{}, Dot{}), "BiCG operator");
@@ -299,12 +343,12 @@ class BiCgStab : detail::KrylovSolver<T, N> {
     second_image_.fill(0);
     return this->solve_by(
         x, right, apply, coefficients,
-        [&] { return std::get<0>(multiply(this->image_, this->direction_, this->direction_)); },
+        [&] { return std::get<0>(multiply(this->image_, this->direction_, this->direction_, this->scale())); },
         [&](double square) { iterate(x, square, multiply, precondition); });
   }
 
  private:
-  using Multiply = detail::FunctionRef<Products(Array<T, N>&, const Array<T, N>&, const Array<T, N>&)>;
+  using Multiply = detail::FunctionRef<Products(Array<T, N>&, const Array<T, N>&, const Array<T, N>&, const DotScale&)>;
 
   /// Returns early if the residual becomes orthogonal to the first, so that the method starts afresh.
   void iterate(Array<T, N>& x, double square, Multiply multiply, const Preconditioner<T, N>& precondition) {
@@ -318,18 +362,30 @@ class BiCgStab : detail::KrylovSolver<T, N> {
         this->fail(Cause::breakdown, "it has to divide by 0, so try another first guess, or a preconditioner");
       return above / below;
     };
+    // Both products of a pass go by the smaller.
+    const auto products_of = [&](DotScale& scale, Array<T, N>& to, const Array<T, N>& from,
+                                 const Array<T, N>& partner) {
+      Products both;
+      scale.settle([&] {
+        both = multiply(to, from, partner, scale);
+        return std::min(std::abs(std::get<0>(both)), std::get<1>(both));
+      });
+      return both;
+    };
+    std::array scales{this->scale(), this->scale()};
     gmove(first_residual_, this->residual_);
     double kept = 0;
     double damping = 0;
     for (double overlap = square; overlap != 0;) {
       turn(static_cast<T>(kept), static_cast<T>(damping));
       const Array<T, N>& direction = prepared(this->direction_);
-      const double step = quotient(overlap, std::get<0>(multiply(this->image_, direction, first_residual_)));
+      const double step =
+          quotient(overlap, std::get<0>(products_of(scales[0], this->image_, direction, first_residual_)));
       ++this->result_.iterations;
-      if (this->is_done(std::get<0>(advance(x, step, direction, this->image_)), false)) return;
+      if (this->is_done(std::get<0>(advance(x, step, direction, this->image_, overlap)), false)) return;
       const Array<T, N>& second = prepared(this->residual_);
-      damping = std::apply(quotient, multiply(second_image_, second, this->residual_));
-      const auto [new_square, new_overlap] = advance(x, damping, second, second_image_);
+      damping = std::apply(quotient, products_of(scales[1], second_image_, second, this->residual_));
+      const auto [new_square, new_overlap] = advance(x, damping, second, second_image_, overlap);
       if (this->is_done(new_square)) return;
       kept = new_overlap / std::exchange(overlap, new_overlap) * step / damping;
     }
@@ -345,16 +401,18 @@ class BiCgStab : detail::KrylovSolver<T, N> {
   }
 
   /// Gives the new residual's products with itself and with the first. `direction` may be the residual.
-  Products advance(Array<T, N>& x, double step, const Array<T, N>& direction, const Array<T, N>& image) {
+  Products advance(Array<T, N>& x, double step, const Array<T, N>& direction, const Array<T, N>& image,
+                   double last_overlap) {
+    const DotScale scale = this->scale(std::min(std::abs(last_overlap), std::pow(this->result_.residual, 2)));
     const bool is_residual = &direction == &this->residual_;
-    const auto kernel = [a = static_cast<T>(step), is_residual](auto u, auto residual, auto along, auto change,
-                                                                auto first, auto squares, auto overlap) {
+    const auto kernel = [a = static_cast<T>(step), is_residual, scale](auto u, auto residual, auto along, auto change,
+                                                                       auto first, auto squares, auto overlap) {
       const auto here = Point<N>::filled(0);
       u(here) += a * (is_residual ? cast<T>(residual(here)) : cast<T>(along(here)));
       const auto rest = residual(here) - a * change(here);
       residual(here) = rest;
-      squares.feed(cast<double>(rest) * rest);
-      overlap.feed(cast<double>(rest) * first(here));
+      squares.feed(scale.product(rest, rest));
+      overlap.feed(scale.product(rest, first(here)));
     };
     return run_stencil(
         kernel,

@@ -1,9 +1,9 @@
 // Geometric multigrid for diffusion with variable coefficients.
 #pragma once
 
-#include <parterre/solvers/domain.hpp>
 #include <parterre/solvers/fft.hpp>
 #include <parterre/solvers/krylov.hpp>
+#include <parterre/solvers/v_cycle.hpp>
 
 namespace parterre {
 
@@ -27,12 +27,6 @@ struct MultigridOptions {
 
 namespace detail {
 
-/// For each face of a level whose cells are `ratio` of the `finest` wide: what the sum of the finer faces that it
-/// covers is multiplied by. On the finest level, the same for the conductivity.
-std::vector<double> face_factors(const BoxAxis& axis, Index finest, Index ratio);
-/// Of Jacobi's method, for each sweep.
-std::vector<double> smoothing_weights(int sweeps, int dimensions);
-
 /// A number, or an array.
 template <class T, int N>
 struct CellValues {
@@ -45,71 +39,13 @@ struct CellValues {
   const Array<T, N>* array = nullptr;
 };
 
-/// The operator is `mass u + sum of face (u - neighbour)`, with 0 beyond a wall. Face i lies below cell i.
-template <class T, int N>
-struct MultigridLevel {
-  /// On every `stride`-th index of `base`.
-  MultigridLevel(const Template<N>& base, Index stride, Index cells_ratio, const std::vector<BoxAxis>& box, int sweeps)
-      : ratio(cells_ratio),
-        u(make(base, stride, box, sweeps)),
-        spare(make(base, stride, box, sweeps)),
-        right(make(base, stride, box, sweeps)),
-        mass(make(base, stride, box, sweeps)),
-        inverse(make(base, stride, box, sweeps)),
-        faces(for_each_axis<N>([&](int d) { return make(base, stride, box, sweeps, d); })) {}
-
-  /// The shadow lets the sweeps and the residual run as one pass.
-  static Array<T, N> make(const Template<N>& base, Index stride, const std::vector<BoxAxis>& box, int sweeps,
-                          int across = -1) {
-    std::vector<Index> extents(N);
-    std::vector<Index> shadow(N);
-    std::vector<Boundary> boundary(N);
-    for (int d = 0; d < N; ++d) {
-      extents[d] = (base.extents()[d] + stride - 1) / stride + (d == across && !box[d].wraps() ? 1 : 0);
-      shadow[d] = base.parts()[d] > 1 || box[d].wraps() ? std::max(sweeps + 1, 3) : 1;
-      boundary[d] = box[d].wraps() ? Boundary::periodic() : Boundary::fixed(T{0});
-    }
-    return Array<T, N>(base, {.name = "multigrid",
-                              .extents = extents,
-                              .align = {{.stride = stride}},
-                              .shadow = shadow,
-                              .boundary = boundary});
-  }
-
-  /// How many of the finest cells its own are wide. Two levels in a row have the same if the second has fewer ranks.
-  Index ratio;
-  Array<T, N> u, spare, right, mass;
-  /// Of the diagonal, or 0 where that is 0.
-  Array<T, N> inverse;
-  std::array<Array<T, N>, N> faces;
-};
-
-/// In a kernel on the coarse grid: the sum of `term(offsets)` over the fine cells of `extents` that a cell covers.
-/// Along the dimension `across`, only the first is taken.
-template <int N, class Coarse, class Term>
-PT_INLINE auto sum_over_children(const Coarse& coarse, const Point<N>& extents, int across, const Term& term) {
-  auto sum = coarse.local(typename Coarse::value_type{0});
-  PT_UNROLL_ALL
-  for (int child = 0; child < 1 << N; ++child) {
-    if (across >= 0 && (child >> across) % 2 == 1) continue;
-    auto offsets = Point<N>::filled(0);
-    auto exists = coarse.local(true);
-    for (int d = 0; d < N; ++d) {
-      offsets[d] = (child >> d) % 2;
-      if (offsets[d] == 1) exists = exists && coarse.index(d) < extents[d] / 2;
-    }
-    sum += where(exists, term(offsets), typename Coarse::value_type{0});
-  }
-  return sum;
-}
-
 }  // namespace detail
 
-/// V-cycles on a grid of any size, as a preconditioner and as a solver. `T` is float or double. Results have the same
-/// bits on any rank count and back end.
-template <class T, int N>
+/// V-cycles on a grid of any size, as a preconditioner and as a solver. `T` is float or double. The cycles compute in
+/// `Cycle`: float halves their cost, and leaves the solution as exact. Results have the same bits on any rank count and
+/// back end.
+template <class T, int N, class Cycle = T>
 class Multigrid {
-  using Level = detail::MultigridLevel<T, N>;
   using Values = detail::CellValues<T, N>;
 
  public:
@@ -118,39 +54,27 @@ class Multigrid {
   explicit Multigrid(const Template<N>& grid, const MultigridOptions& options = {})
       : options_(options),
         box_(detail::make_box(name, N, options.spacing, options.walls)),
-        weights_(table_of(detail::smoothing_weights(options.sweeps, N), 1)),
-        kept_(table_of(std::vector(options.sweeps, 1.0), 0)) {
-    if (grid.lower_bounds() != Point<N>::filled(0))
-      throw Error(Error::Kind::misuse, "a Multigrid got a template with lower bounds; gmove to one that starts at 0");
+        cycle_(checked(grid), box_, options.sweeps),
+        fine_(grid, 1, box_, 1),
+        solution_(detail::make_level_array<T>(grid, 1, box_, 1)),
+        right_(grid, {.name = "multigrid"}) {
     options_.tolerance =
         detail::checked_tolerance(name, options.tolerance, std::sqrt(std::numeric_limits<T>::epsilon()));
-    const Nodes row(grid.nodes(), {grid.nodes().size()});
-    Template<N> base = grid;
-    for (Index ratio = 1, stride = 1;; ratio *= 2, stride *= 2) {
-      const Array<T, N>& u = levels_.emplace_back(base, stride, ratio, box_, options.sweeps).u;
-      const Index cells = u.section().size();
-      if (base.nodes().size() > 1 && cells < least_cells_per_rank * base.nodes().size()) {
-        base = Template<N>(row.section({0, std::max<Index>(cells / (4 * least_cells_per_rank), 1)}), u.extents());
-        levels_.emplace_back(base, stride = 1, ratio, box_, options.sweeps);
-      }
-      if (cells == 1) break;
-    }
   }
 
   /// Collective. Each is a number, or an array of the grid's extents, and none is negative. A face gets the harmonic
   /// mean of the conductivities of its cells. The values are copied.
   void set_coefficients(const Values& mass, const Values& conductivity) {
-    Level& finest = levels_.front();
-    conductivity.copy_to(finest.inverse);
-    check_coefficient(finest.inverse, "conductivity");
+    conductivity.copy_to(solution_);
+    check_coefficient(solution_, "conductivity");
     for (int d = 0; d < N; ++d) {
-      const auto kernel = [d, wraps = box_[d].wraps(), end = finest.u.extents()[d]](auto face, auto cells) {
+      const auto kernel = [d, wraps = box_[d].wraps(), end = solution_.extents()[d]](auto face, auto cells) {
         const auto low = cells(detail::along<N>(d, -1));
         const auto high = cells(Point<N>::filled(0));
         const auto is_wall = !wraps && (face.index(d) == 0 || face.index(d) == end);
         face(Point<N>::filled(0)) = where(is_wall || low + high == 0, low + high, 2 * low * (high / (low + high)));
       };
-      run_stencil(kernel, std::tie(finest.faces[d], std::as_const(finest.inverse)), {.name = "MG set-up"});
+      run_stencil(kernel, std::tie(fine_.faces[d], std::as_const(solution_)), {.name = "MG set-up"});
     }
     set_up(mass);
   }
@@ -160,38 +84,33 @@ class Multigrid {
   template <class... Faces>
   void set_coefficients(const Values& mass, const std::tuple<Faces&...>& conductivities) {
     static_assert(sizeof...(Faces) == N, "a Multigrid takes one array of faces for each dimension");
+    is_set_up_ = false;
     int d = 0;
-    std::apply([&](const auto&... each) { (gmove(levels_.front().faces[d++], each), ...); }, conductivities);
-    for (const Array<T, N>& each : levels_.front().faces) check_coefficient(each, "conductivity");
+    std::apply([&](const auto&... each) { (gmove(fine_.faces[d++], each), ...); }, conductivities);
     set_up(mass);
   }
 
   /// Collective, and ordered with the queue. One V-cycle from 0, with walls of the value 0. It is symmetric and
   /// positive definite, so `std::ref(multigrid)` is a Preconditioner for either Krylov solver.
   void operator()(Array<T, N>& z, const Array<T, N>& residual) {
-    detail::check_grid("a Multigrid", residual, levels_.front().u.grid(), "its template");
+    for (const Array<T, N>* array : {&std::as_const(z), &residual})
+      detail::check_grid(name, *array, right_.grid(), "its template");
     if (!is_set_up_) set_coefficients(0, 1);
-    gmove(levels_.front().right, residual);
-    cycle(0, levels_.front().right);
-    gmove(z, levels_.front().u);
+    precondition(z, residual);
   }
 
   /// Collective, and waits for the queue. Improves `x` by conjugate gradients with a cycle in each iteration. The
   /// arrays need no shadow. A singular problem gets the solution of mean 0. Throws SolveError, and then leaves `x` as
   /// it was.
   SolveResult solve(Array<T, N>& x, const Array<T, N>& right) {
-    Level& finest = levels_.front();
     for (const Array<T, N>* array : {&std::as_const(x), &right})
-      detail::check_grid("Multigrid::solve", *array, finest.u.grid(), "the solver's template");
+      detail::check_grid("Multigrid::solve", *array, solution_.grid(), "the solver's template");
     if (!is_set_up_) set_coefficients(0, 1);
-    if (outer_.empty()) {
-      const KrylovOptions options{options_.tolerance, options_.absolute_tolerance, options_.max_iterations};
-      outer_.push_back(
-          {Level::make(finest.u.grid(), 1, box_, options_.sweeps), ConjugateGradient<T, N>(finest.u, options)});
-    }
-    auto& [solution, solver] = outer_[0];
+    if (solver_.empty())
+      solver_.emplace_back(solution_,
+                           KrylovOptions{options_.tolerance, options_.absolute_tolerance, options_.max_iterations});
     prepare_right(right);
-    gmove(solution, x);
+    gmove(solution_, x);
     const auto apply = [](auto u, auto mass, auto... faces) PT_INLINE_LAMBDA {
       const auto here = Point<N>::filled(0);
       auto sum = mass(here) * u(here);
@@ -203,33 +122,21 @@ class Multigrid {
       (add(faces), ...);
       return sum;
     };
-    const auto precondition = [this](Array<T, N>& z, const Array<T, N>& residual) {
-      cycle(0, residual);
-      std::swap(z, levels_.front().u);
-    };
     const SolveResult result =
-        solver.solve(solution, finest.right, apply,
-                     detail::tie_with(std::tie(std::as_const(finest.mass)), finest.faces), precondition);
+        solver_[0].solve(solution_, right_, apply, detail::tie_with(std::tie(std::as_const(fine_.mass)), fine_.faces),
+                         [this](Array<T, N>& z, const Array<T, N>& residual) { precondition(z, residual); });
     if (is_singular_)
-      subtract(solution, reduce(solution, ExactSum<double>{}) / static_cast<double>(x.section().size()));
-    gmove(x, solution);
+      subtract(solution_, reduce(solution_, ExactSum<double>{}) / static_cast<double>(x.section().size()));
+    gmove(x, solution_);
     return result;
   }
 
  private:
   static constexpr const char* name = "a Multigrid";
-  /// A level with fewer moves to fewer ranks, where it needs fewer messages.
-  static constexpr Index least_cells_per_rank = 1024;
 
-  struct Outer {
-    Array<T, N> solution;
-    ConjugateGradient<T, N> solver;
-  };
-
-  static Table<T> table_of(const std::vector<double>& numbers, T last) {
-    std::vector<T> entries(numbers.begin(), numbers.end());
-    entries.push_back(last);
-    return Table<T>(entries);
+  static const Template<N>& checked(const Template<N>& grid) {
+    if (grid.lower_bounds() == Point<N>::filled(0)) return grid;  // NOLINT(bugprone-return-const-ref-from-parameter)
+    throw Error(Error::Kind::misuse, "a Multigrid got a template with lower bounds; gmove to one that starts at 0");
   }
 
   /// Gives the largest.
@@ -244,57 +151,51 @@ class Multigrid {
     run_stencil([less = static_cast<T>(number)](auto cells) { cells(Point<N>::filled(0)) -= less; }, std::tie(array));
   }
 
-  /// With the conductivities in the finest faces.
+  /// A power of two near a number, which scales without rounding.
+  static T unit_near(T number) { return std::isnormal(number) ? std::ldexp(T{1}, std::ilogb(number)) : 1; }
+
+  /// What is then below `least` becomes 0, because subnormal numbers are slow.
+  template <class To, class From>
+  static void convert(Array<To, N>& to, const Array<From, N>& from, T factor, T least = 0) {
+    const auto kernel = [factor, least](auto out, auto in) {
+      const auto value = factor * in(Point<N>::filled(0));
+      out(Point<N>::filled(0)) = where(parterre::abs(value) < least, T{0}, value);
+    };
+    run_stencil(kernel, std::tie(to, from), {.name = "MG convert"});
+  }
+
+  /// With the conductivities in the faces. The cycle gets numbers around 1, whatever the problem's units.
   void set_up(const Values& mass) {
-    Level& finest = levels_.front();
     is_set_up_ = false;
-    mass.copy_to(finest.mass);
-    is_singular_ = check_coefficient(finest.mass, "mass") == 0;
-    for (const detail::BoxAxis& axis : box_) is_singular_ = is_singular_ && axis.dirichlet_walls() == 0;
-    for (std::size_t k = 0; k < levels_.size(); ++k) {
-      Level& level = levels_[k];
-      const bool is_moved = k > 0 && level.ratio == levels_[k - 1].ratio;
-      for (int d = -1; d < N; ++d) {
-        const auto of = [d](Level& each) -> Array<T, N>& { return d < 0 ? each.mass : each.faces[d]; };
-        if (is_moved) gmove(of(level), of(levels_[k - 1]));
-        if (k > 0 && !is_moved) coarsen(of(level), of(levels_[k - 1]), levels_[k - 1].u.extents(), d);
-        if (d >= 0 && !is_moved) scale(of(level), d, detail::face_factors(box_[d], finest.u.extents()[d], level.ratio));
-      }
-      const auto invert = [](auto inverse, auto own, auto... faces) {
-        const auto here = Point<N>::filled(0);
-        auto sum = own.local(own(here));
-        int d = 0;
-        ((sum += faces(here) + faces(detail::along<N>(d++))), ...);
-        inverse(here) = where(sum > 0, 1 / sum, T{0});
-      };
-      run_stencil(invert, detail::tie_with(std::tie(level.inverse, std::as_const(level.mass)), level.faces),
-                  {.name = "MG set-up"});
+    mass.copy_to(fine_.mass);
+    T largest = check_coefficient(fine_.mass, "mass");
+    is_singular_ = largest == 0;
+    for (int d = 0; d < N; ++d) {
+      is_singular_ = is_singular_ && box_[d].dirichlet_walls() == 0;
+      fine_.scale_faces(d, detail::face_factors(box_[d], right_.extents()[d], 1));
+      largest = std::max(largest, check_coefficient(fine_.faces[d], "conductivity"));
     }
+    unit_ = unit_near(largest);
+    for (int d = -1; d < N; ++d) convert(cycle_.coefficients()[d], fine_[d], 1 / unit_);
+    cycle_.set_up();
     is_set_up_ = true;
   }
 
-  /// Sums the cells, or the faces across a dimension. After an odd number of cells, the last face is one back.
-  static void coarsen(Array<T, N>& to, const Array<T, N>& from, const Point<N>& cells, int across) {
-    const auto kernel = [cells, across, d = std::max(across, 0)](auto coarse, auto fine) {
-      coarse(Point<N>::filled(0)) = detail::sum_over_children(coarse, cells, across, [&](Point<N> at) PT_INLINE_LAMBDA {
-        const auto own = finer(fine)(at);
-        at[d] -= 1;
-        return where(2 * coarse.index(d) > cells[d], finer(fine)(at), own);
-      });
-    };
-    run_stencil(kernel, std::tie(to, from), {.name = "MG set-up"});
+  void precondition(Array<T, N>& z, const Array<T, N>& residual) {
+    T size = 1;
+    T least = 0;
+    if constexpr (!std::is_same_v<Cycle, T>) {
+      const auto kernel = [](auto r, auto largest) { largest.feed(parterre::abs(r(Point<N>::filled(0)))); };
+      size = unit_near(run_stencil(kernel, std::tie(residual), Max<T>{}, {.name = "MG convert"}));
+      least = 0x1p-60F;
+    }
+    convert(cycle_.right(), residual, 1 / size, least);
+    cycle_.run();
+    convert(z, cycle_.solution(), size / unit_);
   }
 
-  static void scale(Array<T, N>& faces, int d, const std::vector<double>& factors) {
-    const auto kernel = [d, table = table_of(factors, 0)](auto face) {
-      face(Point<N>::filled(0)) *= lookup(table, face.index(d));
-    };
-    run_stencil(kernel, std::tie(faces), {.name = "MG set-up"});
-  }
-
-  /// Into the finest level, with the walls' terms.
+  /// Into right_, with the walls' terms.
   void prepare_right(const Array<T, N>& right) {
-    Level& finest = levels_.front();
     // For each side: the factor of its face's coefficient, and a constant.
     std::array<std::array<T, 4>, N> terms{};
     for (int d = 0; d < N; ++d) {
@@ -305,7 +206,7 @@ class Multigrid {
           terms[d][side + 1] = static_cast<T>(wall.value / box_[d].spacing);
       }
     }
-    const auto kernel = [terms, extents = finest.u.extents()](auto out, auto in, auto... rest) {
+    const auto kernel = [terms, extents = solution_.extents()](auto out, auto in, auto... rest) {
       const auto here = Point<N>::filled(0);
       const auto others = std::tie(rest...);
       auto value = in.local(in(here));
@@ -318,7 +219,7 @@ class Multigrid {
       std::get<N + 1>(others).feed(cast<double>(value) * value);
     };
     const auto [sum, squares] =
-        run_stencil(kernel, detail::tie_with(std::tie(finest.right, right), finest.faces),
+        run_stencil(kernel, detail::tie_with(std::tie(right_, right), fine_.faces),
                     std::tuple(ExactSum<double>{}, ExactSum<double>{}), {.name = "MG right side"});
     if (!is_singular_) return;
     const auto cells = static_cast<double>(right.section().size());
@@ -328,66 +229,19 @@ class Multigrid {
       detail::fail_solve(name, SolveError::Cause::singular, {0, misfit, misfit / std::sqrt(squares)},
                          "make its sum balance the walls' fluxes, or set .remove_mean");
     }
-    subtract(finest.right, sum / cells);
-  }
-
-  /// One more step than the sweeps leaves their result in `spare`, and in `u` the residual over the diagonal.
-  void smooth(Level& level, const Array<T, N>& right, int steps) const {
-    const auto kernel = [weights = weights_, kept = kept_](auto next, auto u, auto given, auto inverse, auto... faces) {
-      const auto here = Point<N>::filled(0);
-      auto sum = u.local(given(here));
-      detail::for_each_argument<N>(std::tie(faces...), [&](int d, const auto& face) PT_INLINE_LAMBDA {
-        sum += face(here) * u(detail::along<N>(d, -1)) + face(detail::along<N>(d)) * u(detail::along<N>(d));
-      });
-      next(here) = lookup(kept, step()) * u(here) + lookup(weights, step()) * (inverse(here) * sum - u(here));
-      return std::tuple(u, next, given, inverse, faces...);
-    };
-    run_stencil(kernel,
-                detail::tie_with(std::tie(level.spare, level.u, right, std::as_const(level.inverse)), level.faces),
-                {.name = "MG smooth", .steps = steps});
-  }
-
-  void cycle(std::size_t k, const Array<T, N>& right) {
-    Level& level = levels_[k];
-    const bool is_last = k + 1 == levels_.size();
-    Level& next = levels_[is_last ? k : k + 1];
-    if (!level.u.grid().nodes().is_member()) return;
-    if (!is_last && next.ratio == level.ratio) {
-      gmove(next.right, right);
-      cycle(k + 1, next.right);
-      gmove(level.u, next.u);
-      return;
-    }
-    level.u.fill(0);
-    if (!is_last) {
-      smooth(level, right, options_.sweeps + 1);
-      const auto gather = [cells = level.u.extents()](auto coarse, auto scaled, auto inverse) {
-        coarse(Point<N>::filled(0)) =
-            detail::sum_over_children(coarse, cells, -1, [&](const Point<N>& at) PT_INLINE_LAMBDA {
-              return where(finer(inverse)(at) > 0, finer(scaled)(at) / finer(inverse)(at), T{0});
-            });
-      };
-      run_stencil(gather, std::tie(next.right, std::as_const(level.u), std::as_const(level.inverse)),
-                  {.name = "MG restrict"});
-      cycle(k + 1, next.right);
-      const auto correct = [](auto u, auto smoothed, auto coarse) {
-        const auto here = Point<N>::filled(0);
-        u(here) = smoothed(here) + coarser(coarse)(here);
-      };
-      run_stencil(correct, std::tie(level.u, std::as_const(level.spare), std::as_const(next.u)),
-                  {.name = "MG prolong"});
-    }
-    smooth(level, right, options_.sweeps);
+    subtract(right_, sum / cells);
   }
 
   MultigridOptions options_;
   std::vector<detail::BoxAxis> box_;
-  // By step.
-  Table<T> weights_;
-  Table<T> kept_;
-  std::vector<Level> levels_;
+  detail::VCycle<Cycle, N> cycle_;
+  detail::DiffusionOperator<T, N> fine_;
+  Array<T, N> solution_;
+  Array<T, N> right_;
   /// Made by the first solve.
-  std::vector<Outer> outer_;
+  std::vector<ConjugateGradient<T, N>> solver_;
+  /// What the cycle's coefficients are divided by.
+  T unit_ = 1;
   bool is_set_up_ = false;
   bool is_singular_ = false;
 };
