@@ -36,7 +36,7 @@ class LineWriter {
   std::string write(bool is_in_place) {
     const std::string real = sizeof(Real) == 4 ? "float" : "double";
     add("typedef ", real, " real;\ntypedef ", real, "2 pair;");
-    add("#define AT(place) z[(place) + (place) / 8 + (place) / 64]");
+    add("#define PADDED(place) ((place) + ((place) >> 3) + ((place) >> 6))\n#define AT(place) z[PADDED(place)]");
     if (shape_->is_shared) add("SHARED pair tile[", shape_->lines * shape_->pitch, "];");
     const int per_line = shape_->threads / shape_->lines;
     add("const int own = THREAD ", shape_->is_strided ? concat("% ", shape_->lines) : concat("/ ", per_line), ';');
@@ -122,6 +122,12 @@ class LineWriter {
     return rotated(x, factor.re, factor.im);
   }
 
+  /// So far behind a butterfly's first number. With powers of two nothing carries, so the distance is a constant.
+  [[nodiscard]] std::string shared_at(int distance) const {
+    if (!std::has_single_bit(static_cast<unsigned>(plan_->length))) return concat("AT(at + ", distance, ')');
+    return concat("z[PADDED(at) + PADDED(", distance, ")]");
+  }
+
   struct PassEnds {
     bool reads_array = false;
     bool writes_array = false;
@@ -134,17 +140,20 @@ class LineWriter {
     const int count = plan_->length / pass.radix;
     open_loop(count);
     // In the last pass, neighbouring threads take the butterflies whose outputs are neighbours.
-    add("  const int j = k % ", pass.stride,
+    add("  const int j = (unsigned)k % ", pass.stride,
         ", at = ", ends.writes_array ? "places[k];" : concat("(k - j) * ", pass.radix, " + j;"));
     std::array<Split<Named>, R> x;
     const auto twiddle = [&] {
       for (int p = 1; p < pass.radix && pass.stride > 1; ++p)
         x.at(p) = times_number(x.at(p), concat("j * ", 2 * (pass.radix - 1), " + ", pass.twiddles + 2 * (p - 1)));
     };
+    if (ends.reads_array) add("  GLOBAL const real* in = source + at * from_along;");
+    if (ends.writes_array) add("  GLOBAL real* out = target + k * to_along;");
     for (int q = 0; q < pass.radix; ++q) {
       const std::string place = concat("(at + ", q * pass.stride, ')');
-      x.at(q) = ends.reads_array ? load("*(GLOBAL const pair*)(source + " + place + " * from_along)", plan_->swaps)
-                                 : load("AT" + place);
+      x.at(q) = ends.reads_array
+                    ? load(concat("*(GLOBAL const pair*)(in + ", q * pass.stride, " * from_along)"), plan_->swaps)
+                    : load(shared_at(q * pass.stride));
       if (!ends.filters) continue;
       x.at(q) = times_number(x.at(q), concat("2 * ", place, " + ", plan_->filter));
       x.at(q).im = let('-' + x.at(q).im.name);
@@ -154,8 +163,8 @@ class LineWriter {
     if (!ends.is_in_time) twiddle();
     for (int p = 0; p < pass.radix; ++p) {
       const auto& [re, im] = x.at(p);
-      const std::string target = concat("*(GLOBAL pair*)(target + (k + ", p * count, ") * to_along)");
-      if (!ends.writes_array) store(concat("AT(at + ", p * pass.stride, ')'), re, im);
+      const std::string target = concat("*(GLOBAL pair*)(out + ", p * count, " * to_along)");
+      if (!ends.writes_array) store(shared_at(p * pass.stride), re, im);
       if (ends.writes_array && !plan_->swaps) store(target, re, im);
       if (ends.writes_array && plan_->swaps) store(target, im * plan_->scale, re * plan_->scale);
     }

@@ -1,7 +1,8 @@
 # The manual's listings, each in a context that checks its result. apps/test_manual.py compares them with the pages.
 add_executable(manual_tests)
-parterre_test_code(manual_tests arrays_test.cpp computing_test.cpp device_test.cpp files_test.cpp schemes_test.cpp)
-target_link_libraries(manual_tests PRIVATE mpi_support test_support)
+parterre_test_code(manual_tests arrays_test.cpp computing_test.cpp device_test.cpp files_test.cpp schemes_test.cpp
+                   solvers_test.cpp)
+target_link_libraries(manual_tests PRIVATE mpi_support test_support Parterre::solvers)
 # A listing may declare names that the fixture has too, and a stencil's parameters are named after its arrays.
 target_compile_options(manual_tests PRIVATE -O0 -Wno-shadow)
 parterre_mpi_test(manual.listings 4 manual_tests ENVIRONMENT PARTERRE_BACKEND=host)
