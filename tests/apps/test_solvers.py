@@ -56,7 +56,9 @@ class Conduction(WithPicture):
 
 class Cavity(WithPicture):
     def test_the_published_centre_line_on_any_ranks(self):
-        result = self.on_all_rank_counts("cavity", ["centre_line", "steps", "checksum"], "--size", 64, "--reynolds", 100)
+        result = self.on_all_rank_counts(
+            "cavity", ["centre_line", "steps", "checksum"], "--size", 64, "--reynolds", 100
+        )
         self.assertLess(result["divergence"], 1e-10)
         for found, published in zip(result["centre_line"], (-0.03717, -0.1015, -0.2109, -0.20581, 0.00332, 0.68717)):
             self.assertAlmostEqual(found, published, delta=0.01)

@@ -80,7 +80,18 @@ class Sources(InFolder):
         rows = "".join(f"{x},{y},{z},{amplitude},{delay}\n" for z, y, x, amplitude, delay in sources)
         (self.folder / "s.csv").write_text("X,Y,Z,Amplitude,Delay (s)\n" + rows)
         np.save(self.folder / "r.npy", receiver)
-        flags = ("--size", "64x64x64", "--sponge", 4, "--frequency", 12, "--steps", 180, "--traces", self.folder / "t.npy")
+        flags = (
+            "--size",
+            "64x64x64",
+            "--sponge",
+            4,
+            "--frequency",
+            12,
+            "--steps",
+            180,
+            "--traces",
+            self.folder / "t.npy",
+        )
         result = report(2, "wave", *flags, "--sources", self.folder / "s.csv", "--receivers", self.folder / "r.npy")
         distances = 10 * np.linalg.norm(sources[:, :3] - receiver, axis=1)
         times = np.arange(1, 181)[:, None] * result["time_step"] - sources[:, 4] - distances / 1500

@@ -30,7 +30,12 @@ class GeneratedStencils(unittest.TestCase):
 
     def test_a_wide_step_takes_few_instructions_and_loads(self):
         """All of the loop counts, the branches for edges too."""
-        for name, most_instructions, most_loads in (("wave", 85, 6), ("box", 85, 6), ("himeno", 85, 6), ("sources", 92, 6)):
+        for name, most_instructions, most_loads in (
+            ("wave", 85, 6),
+            ("box", 85, 6),
+            ("himeno", 85, 6),
+            ("sources", 92, 6),
+        ):
             with self.subTest(name):
                 loop = max(self.kernels[name].loops(), key=len)
                 instructions, loads = len(loop) / self.cells[name], count(loop, "LDG") / self.cells[name]
