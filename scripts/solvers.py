@@ -1,4 +1,4 @@
-"""Runs parterre-ft and parterre-conduction in turn with FFTW, PETSc and hypre, and prints the ratios of their medians."""
+"""Runs parterre-ft and parterre-conduction in turn with FFTW, PETSc and hypre, and compares the medians."""
 
 from __future__ import annotations
 

@@ -41,6 +41,19 @@ double distance_from(const BoxAxis& axis, const std::vector<double>& widths, boo
   return width(is_high ? face : face - 1);
 }
 
+/// To a row of a LineOperator. Gives the coupling to the neighbour there, which only a periodic "wall" has.
+double add_side(double* row, const Wall& wall, double distance, double width) {
+  if (wall.condition == Condition::neumann) {
+    row[LineOperator::constant] += wall.value / width;
+    return 0;
+  }
+  const double coupling = 1 / (distance * width);
+  row[LineOperator::centre] += coupling;
+  if (wall.condition == Condition::periodic) return coupling;
+  row[LineOperator::constant] += coupling * wall.value;
+  return 0;
+}
+
 }  // namespace
 
 std::vector<BoxAxis> make_box(const char* solver, int dimensions, const std::vector<double>& spacing,
@@ -70,22 +83,13 @@ LineOperator::LineOperator(const BoxAxis& axis, Index extent, bool is_on_faces, 
   }
   const double length = std::accumulate(widths.begin(), widths.end(), 0.0);
   for (Index k = 0; k < extent; ++k) {
+    const Sides distances(distance_from(axis, widths, is_on_faces, k, false),
+                          distance_from(axis, widths, is_on_faces, k, true));
+    const double width = is_on_faces ? (distances.low + distances.high) / 2 : widths[k];
     double* const row = &rows[k * components];
-    const auto distance = [&](bool is_high) { return distance_from(axis, widths, is_on_faces, k, is_high); };
-    const double width = is_on_faces ? (distance(false) + distance(true)) / 2 : widths[k];
     row[weight] = width / length;
-    for (const bool is_high : {false, true}) {
-      const Wall& wall = is_high ? axis.walls.high : axis.walls.low;
-      const bool is_at_wall = !axis.wraps() && k == (is_high ? extent - 1 : 0);
-      if (is_at_wall && wall.condition == Condition::neumann) {
-        row[constant] += wall.value / width;
-        continue;
-      }
-      const double coupling = 1 / (distance(is_high) * width);
-      row[centre] += coupling;
-      if (is_at_wall) row[constant] += coupling * wall.value;
-      if (!is_at_wall) row[is_high ? upper : lower] = coupling;
-    }
+    row[lower] = add_side(row, k == 0 ? axis.walls.low : Wall::periodic(), distances.low, width);
+    row[upper] = add_side(row, k + 1 == extent ? axis.walls.high : Wall::periodic(), distances.high, width);
   }
   diagonal = kind == Transform::none ? column(centre) : wavenumbers_of(kind, extent, extent);
   if (kind == Transform::none) return;

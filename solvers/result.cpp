@@ -1,5 +1,7 @@
+// The errors of the solvers.
 #include <cmath>
 #include <parterre/message.hpp>
+#include <parterre/solvers/check_grid.hpp>
 #include <parterre/solvers/result.hpp>
 
 namespace parterre::detail {
@@ -19,6 +21,11 @@ double checked_tolerance(const char* solver, double given, double usual) {
   if (!std::isfinite(given) || given < 0)
     misuse(solver, " got the tolerance ", given, "; give a finite number above 0, or 0 for the default");
   return given == 0 ? usual : given;
+}
+
+void refuse_grid(const char* call, const std::string& name, const char* wanted) {
+  misuse(call, " got ", name.empty() ? "an array" : concat("array \"", name, '"'),
+         ", whose indices or owners are not those of ", wanted, "; create it on that");
 }
 
 }  // namespace parterre::detail

@@ -38,7 +38,10 @@ void ColumnRelay::run(bool descends, Index bytes_per_column, FunctionRef<void(co
   across[dimension_] = {0, 1};
   if (!has_turn_ || is_empty(across)) return;
   const Index columns = cell_count(across);
-  if (is_alone()) return work({owned_, {0, columns}, nullptr, nullptr});
+  if (is_alone()) {
+    work({owned_, {0, columns}, nullptr, nullptr});
+    return;
+  }
 
   Context& context = group_->context();
   const Index least = context.device->info().is_gpu ? least_gpu_columns : least_host_columns;

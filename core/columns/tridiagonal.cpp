@@ -177,8 +177,9 @@ class TridiagonalCall {
           lower, diagonal, upper, right, solution, systems_.scratch, systems_.from_before, systems_.to_next, tolerance,
           last_tolerance, failures_.handle());
     };
-    if (systems_.type == Number::f64) return with_tolerances(systems_.tolerance, systems_.last_tolerance);
-    with_tolerances(static_cast<float>(systems_.tolerance), static_cast<float>(systems_.last_tolerance));
+    systems_.type == Number::f64
+        ? with_tolerances(systems_.tolerance, systems_.last_tolerance)
+        : with_tolerances(static_cast<float>(systems_.tolerance), static_cast<float>(systems_.last_tolerance));
   }
 
   Dims<Index> failed_cell() {

@@ -30,7 +30,7 @@ std::uint32_t continue_crc(std::uint32_t crc, std::span<const std::byte> bytes) 
 using CrcWord = std::uint32_t __attribute__((vector_size(32)));
 using StoredCrcWord __attribute__((aligned(1), may_alias)) = CrcWord;
 constexpr int words_per_round = 300;
-constexpr std::size_t bytes_per_round = words_per_round * sizeof(CrcWord);
+constexpr std::size_t crc_round_bytes = words_per_round * sizeof(CrcWord);
 
 bool folding_is_faster() {
 #if PARTERRE_WITH_ISAL
@@ -51,7 +51,7 @@ __attribute__((target("avx2"))) void fold_words(CrcWord* ring, const std::byte* 
 std::uint32_t folded_crc(std::span<const std::byte> bytes) {
   alignas(64) std::array<CrcWord, words_per_round> ring{};
   ring[0][0] = 0xFFFFFFFF;  // the CRC's start
-  for (; bytes.size() > bytes_per_round; bytes = bytes.subspan(bytes_per_round)) {
+  for (; bytes.size() > crc_round_bytes; bytes = bytes.subspan(crc_round_bytes)) {
     fold_words<155, 117, 89>(ring.data(), bytes.data(), 0, 145);
     fold_words<-145, 117, 89>(ring.data(), bytes.data(), 145, 183);
     fold_words<-145, -183, 89>(ring.data(), bytes.data(), 183, 211);
@@ -71,8 +71,8 @@ std::uint32_t folded_crc(std::span<const std::byte> bytes) {
 
 std::uint32_t crc_of(std::span<const std::byte> bytes) {
 #if defined(PT_FOLDS_CRC)
-  const std::size_t whole = bytes.size() / bytes_per_round * bytes_per_round;
-  if (whole > bytes_per_round && folding_is_faster())
+  const std::size_t whole = bytes.size() / crc_round_bytes * crc_round_bytes;
+  if (whole > crc_round_bytes && folding_is_faster())
     return continue_crc(folded_crc(bytes.first(whole)), bytes.subspan(whole));
 #endif
   return continue_crc(0, bytes);

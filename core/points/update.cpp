@@ -31,7 +31,7 @@ void update_on_host(const PointsState& points, const ErasedStage& kernel, const 
   const PointList& list = points.list();
   const std::vector<Effect> effects(graph.assignments.size(), Effect::write);
   const Sweeps& sweeps = kernel.sweeps;
-  const Index vectors = ceil_div<Index>(list.count(), sweeps.width);
+  const auto vectors = ceil_div<Index>(list.count(), sweeps.width);
   share_out(vectors, min_points_per_thread / sweeps.width, points.grid->context().device->info().host_threads,
             [&](int /*share*/, Index first, Index last) {
               const Range cells{first * sweeps.width, std::min(last * sweeps.width, list.count())};

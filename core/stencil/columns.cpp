@@ -55,7 +55,10 @@ void sweep_columns(StencilKernel& kernel, StencilRun& run, const Program& progra
   Index bytes_per_column = 0;
   for (int k = 0; k < program.arrays(); ++k)
     bytes_per_column += round_up<Index>(reach_behind(own, k) * program.fields[k].layout.element_bytes, sizeof(double));
-  if (bytes_per_column == 0 || !program.is_split(dimension)) return sweep(program.owned);
+  if (bytes_per_column == 0 || !program.is_split(dimension)) {
+    sweep(program.owned);
+    return;
+  }
 
   const ArrayState& grid = *run.binding.arrays[program.grid].state;
   const Axis& axis = grid.distribution().axis(dimension);

@@ -1,8 +1,8 @@
 // The local steps of Points. Each runs once for each `item`, in any order, and the host runs the same text. The text
 // before this has point_types.h and taps.h, and defines pt_dimensions, pt_taps, and pt_cell as the type of an array.
 
-// NOLINTBEGIN(modernize-use-auto, readability-function-cognitive-complexity, readability-non-const-parameter): this is
-// C
+// NOLINTBEGIN(modernize-use-auto, readability-function-cognitive-complexity, readability-non-const-parameter)
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-implicit-bool-conversion): this is C
 #define PT_EACH_DIMENSION \
   PT_UNROLL_TAPS          \
   for (int d = 0; d < pt_dimensions; ++d)
@@ -157,4 +157,5 @@ PT_ITEM_ENTRY void pt_add_terms(PT_ITEMS, PT_GLOBAL pt_cell* cells, PT_GLOBAL co
   for (pt_long k = item; k < count && offsets[k] == offset; ++k) sum += (pt_cell)terms[k];
   cells[offset] = sum;
 }
+// NOLINTEND(bugprone-macro-parentheses, readability-implicit-bool-conversion)
 // NOLINTEND(modernize-use-auto, readability-function-cognitive-complexity, readability-non-const-parameter)

@@ -28,7 +28,7 @@ PT_INLINE Split<V> rotated(const Split<V>& a, const Real& re, const Real& im) {
 
 /// Sets `low` to a - i b, and `high` to a + i b.
 template <class V>
-PT_INLINE void cross(const Split<V> a, const Split<V> b, Split<V>& low, Split<V>& high) {
+PT_INLINE void cross(const Split<V>& a, const Split<V>& b, Split<V>& low, Split<V>& high) {
   low = {a.re + b.im, a.im - b.re};
   high = {a.re - b.im, a.im + b.re};
 }

@@ -105,9 +105,4 @@ std::vector<double> wavenumbers_of(Transform kind, Index length, Index count) {
   return numbers;
 }
 
-void refuse_grid(const char* call, const std::string& name, const char* wanted) {
-  misuse(call, " got ", name.empty() ? "an array" : concat("array \"", name, '"'),
-         ", whose indices or owners are not those of ", wanted, "; create it on that");
-}
-
 }  // namespace parterre::detail

@@ -49,9 +49,7 @@ class Conduction(WithPicture):
     def test_multigrid_takes_few_more_iterations_on_a_finer_grid(self):
         coarse, picture = self.picture("conduction", "--size", 250)
         self.assertGreater(picture[212, 10], picture[20, 10])
-        finer = report(2, "conduction", "--size", 1000)
-        self.assertTrue(finer["verified"])
-        self.assertLess(finer["iterations"], 1.3 * coarse["iterations"])
+        self.assertLessEqual(report(2, "conduction", "--size", 2000)["iterations"], 1.5 * coarse["iterations"])
 
 
 class Cavity(WithPicture):

@@ -25,7 +25,7 @@ file(COPY "${CMAKE_CURRENT_LIST_DIR}/" "${root}/apps/examples/heat_stencil.cpp" 
           "${root}/apps/examples/redistribute.cpp" DESTINATION "${work}/project")
 
 if(FETCH)
-  foreach(part CMakeLists.txt cmake comm core gpu include templates util)
+  foreach(part CMakeLists.txt cmake comm core gpu include solvers templates util)
     file(COPY "${root}/${part}" DESTINATION "${work}/repository")
   endforeach()
   run(git -C repository init -q -b main)

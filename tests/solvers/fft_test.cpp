@@ -149,13 +149,13 @@ TEST(Fft, TakesEveryKindAtEveryShortLength) {
   });
 }
 
-/// Lines with each radix, a large prime, sparse maps, and too many cells for shared memory.
+/// Lines with each radix, a large prime, sparse maps, a single cell on two ranks, and too many cells for shared memory.
 TEST(Fft, HasTheBitsOfTheHostOnADevice) {
   support::on_ranks(std::min(support::world_size(), 2), [](const pt::Runtime& runtime) {
     const auto fourier = Transform::fourier;
     check<Complex, 2, Complex>({runtime, {105, 64}}, {.kinds = {fourier, fourier}, .transposed = true});
     check<float, 2, std::complex<float>>({runtime, {22, 17}}, {.kinds = {Transform::sine2, fourier}});
-    check<Complex, 1, Complex>({runtime, {4096}}, {.kinds = {fourier}}, false);
+    check<Complex, 2, Complex>({pt::Nodes(runtime), {1, 4096}}, {.kinds = {fourier, fourier}}, false);
   });
 }
 

@@ -1,5 +1,6 @@
 // Krylov solvers against known solutions, and each way in which they fail.
 #include "tests/solvers/manufactured.hpp"
+#include "tests/support/errors.hpp"
 
 namespace krylov {
 
@@ -119,6 +120,8 @@ void check_failures(const pt::Runtime& runtime) {
   EXPECT_TRUE(fails_by(Cause::not_converged, "stalled", solving(0.1, {.tolerance = 1e-20})));
   EXPECT_TRUE(fails_by(Cause::breakdown, "broke down", solving(-4, {})));
   EXPECT_TRUE(fails_by(Cause::not_finite, "not finite", solving(NAN, {})));
+  EXPECT_ERROR((Solver<double, 2>(x).solve(x, Field(grid, {.extents = {7, 6}}), transport(0), std::tie(c))),
+               "model's grid");
   right.set({7, 0}, -1);
   EXPECT_NO_THROW(solving(0, {})());
 }

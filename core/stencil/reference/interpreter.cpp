@@ -56,6 +56,16 @@ class Interpreter {
     });
   }
 
+  void trade(const auto& order) {
+    std::vector<std::vector<std::byte>> traded;
+    for (const int returned : order) {
+      const Argument& argument = binding_->arguments[returned];
+      for (int n = 0; n < argument.count() && !argument.is_temporary; ++n)
+        traded.push_back(std::move(copies_[argument.first + n]));
+    }
+    if (!traded.empty()) copies_ = std::move(traded);
+  }
+
   void run_step(Index done) {
     step_ = options_->first_step + done;
     feeds_ = done + 1 == options_->steps;
@@ -77,13 +87,7 @@ class Interpreter {
         run_cell(graph, cell);
         position_ += temporaries_.empty() || contains(whole_, cell) ? 1 : 0;
       });
-      std::vector<std::vector<std::byte>> traded;
-      for (const int returned : graph.returned) {
-        const Argument& argument = binding_->arguments[returned];
-        for (int n = 0; n < argument.count() && !argument.is_temporary; ++n)
-          traded.push_back(std::move(copies_[argument.first + n]));
-      }
-      if (!traded.empty()) copies_ = std::move(traded);
+      trade(graph.returned);
     }
     for (const AnyProbes& each : options_->probes) {
       ProbeState& probes = state_of(each);

@@ -6,6 +6,7 @@
 #include <parterre/core/gmove.hpp>
 #include <parterre/core/reduce.hpp>
 #include <parterre/core/stencil.hpp>
+#include <parterre/solvers/check_grid.hpp>
 #include <parterre/solvers/result.hpp>
 
 namespace parterre {
@@ -119,6 +120,7 @@ class KrylovSolver {
   SolveResult solve_by(Array<T, N>& x, const Array<T, N>& right, const Apply& apply, const Coefficients& coefficients,
                        const Multiply& multiply, const Iterate& iterate) {
     if (&x == &right) throw Error(Error::Kind::misuse, name_ + std::string(" got one array for both sides; copy it"));
+    for (const Array<T, N>* array : {&std::as_const(x), &right}) check_grid(name_, *array, grid_, "its model's grid()");
     const auto find_residual = [&] {
       const auto kernel = [](auto residual, auto /*u*/, auto given, auto image, auto squares, auto given_squares)
                               PT_INLINE_LAMBDA {

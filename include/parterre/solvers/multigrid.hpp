@@ -1,7 +1,6 @@
 // Geometric multigrid for diffusion with variable coefficients.
 #pragma once
 
-#include <parterre/solvers/fft.hpp>
 #include <parterre/solvers/krylov.hpp>
 #include <parterre/solvers/v_cycle.hpp>
 
