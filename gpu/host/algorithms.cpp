@@ -41,7 +41,10 @@ void insert_in_order(SortedPairs from, SortedPairs to, Index count) {
 /// Stable. The highest digit comes first, so that the parts soon fit the cache. Keys differ only in their lowest
 /// `bits`.
 void sort_by_digits(SortedPairs from, SortedPairs spare, Index count, int bits, bool ends_in_spare) {
-  if (count <= most_inserted || bits == 0) return insert_in_order(from, ends_in_spare ? spare : from, count);
+  if (count <= most_inserted || bits == 0) {
+    insert_in_order(from, ends_in_spare ? spare : from, count);
+    return;
+  }
   const int width =
       std::min({digit_bits, bits, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 2});
   const int shift = bits - width;
@@ -49,7 +52,10 @@ void sort_by_digits(SortedPairs from, SortedPairs spare, Index count, int bits, 
   std::array<Index, digits> ends;
   std::fill_n(ends.begin(), mask + 1, 0);
   for (Index k = 0; k < count; ++k) ++ends[(from.keys[k] >> shift) & mask];
-  if (ends[(from.keys[0] >> shift) & mask] == count) return sort_by_digits(from, spare, count, shift, ends_in_spare);
+  if (ends[(from.keys[0] >> shift) & mask] == count) {
+    sort_by_digits(from, spare, count, shift, ends_in_spare);
+    return;
+  }
   std::exclusive_scan(ends.begin(), ends.begin() + mask + 1, ends.begin(), Index{0});
   for (Index k = 0; k < count; ++k) {
     const Index place = ends[(from.keys[k] >> shift) & mask]++;

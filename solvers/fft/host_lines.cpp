@@ -150,8 +150,11 @@ class LineBlock {
         to[k].lanes = sum;
       }
     };
-    if (map.width == 1) return with_width(1);
-    map.width == 4 ? with_width(4) : with_width(map.width);
+    if (map.width == 1) {
+      with_width(1);
+    } else {
+      map.width == 4 ? with_width(4) : with_width(map.width);
+    }
   }
 
   PT_INLINE void transform(Slot* line, Slot* spare) const {

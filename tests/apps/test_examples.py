@@ -58,6 +58,24 @@ class Examples(unittest.TestCase):
         self.assertAlmostEqual(square, 1 + 2 * 0.8**10, delta=0.027)
         self.assertAlmostEqual(memory, 3 * 0.8**5, delta=0.029)
 
+    def test_vertical_diffusion_matches_a_dense_solve_and_keeps_its_heat(self):
+        np = need("numpy")
+        line = launch(None, EXAMPLES / "vertical_diffusion", env={"PARTERRE_BACKEND": "host"}).stdout
+        self.assertEqual(launch(3, EXAMPLES / "vertical_diffusion").stdout, line)
+        gradient = np.diff(np.eye(40), axis=0)
+        step = np.linalg.inv(np.eye(40) + gradient.T @ np.diag(50 / np.arange(1, 40)) @ gradient)
+        surface, weight = map(float, re.findall(r"[\d.]+", line))
+        self.assertAlmostEqual(surface, np.linalg.matrix_power(step, 20)[0] @ ([20] * 4 + [10] * 36), 11)
+        self.assertAlmostEqual(weight, 40 * 1030 - 0.2 * (4 * 20 + 36 * 10), 9)
+
+    def test_tracers_follow_the_midpoint_rule(self):
+        line = launch(None, EXAMPLES / "tracers", env={"PARTERRE_BACKEND": "host"}).stdout
+        self.assertEqual(launch(2, EXAMPLES / "tracers").stdout, line)
+        turn = 2j * math.pi / 200
+        end = 32 + 32j + 28j * (1 + turn + turn**2 / 2) ** 200
+        for found, exact in zip(re.findall(r"[\d.]+", line), (end.real, end.imag, 6 * 200)):
+            self.assertAlmostEqual(float(found), exact, 9)
+
     def test_the_readme_shows_the_heat_stencil_example(self):
         shown = (ROOT / "README.md").read_text().split("```cpp\n")[1].split("```")[0]
         self.assertIn(shown, (ROOT / "apps" / "examples" / "heat_stencil.cpp").read_text())
@@ -76,24 +94,6 @@ class Stencil(unittest.TestCase):
         header = {"descr": "<f8", "fortran_order": False, "shape": (128, 128, 128)}
         self.assertEqual((ast.literal_eval(saved[10:128].decode()), len(saved)), (header, 128 + 8 * 128**3))
         self.assertEqual(struct.unpack_from("<d", saved, 128 + 8 * 64 * (128**2 + 128 + 1)), (0.00025098864078236527,))
-
-    def test_vertical_diffusion_matches_a_dense_solve_and_keeps_its_heat(self):
-        np = need("numpy")
-        line = launch(None, EXAMPLES / "vertical_diffusion", env={"PARTERRE_BACKEND": "host"}).stdout
-        self.assertEqual(launch(3, EXAMPLES / "vertical_diffusion").stdout, line)
-        gradient = np.diff(np.eye(40), axis=0)
-        step = np.linalg.inv(np.eye(40) + gradient.T @ np.diag(50 / np.arange(1, 40)) @ gradient)
-        surface, weight = map(float, re.findall(r"[\d.]+", line))
-        self.assertAlmostEqual(surface, np.linalg.matrix_power(step, 20)[0] @ ([20] * 4 + [10] * 36), 11)
-        self.assertAlmostEqual(weight, 40 * 1030 - 0.2 * (4 * 20 + 36 * 10), 9)
-
-    def test_tracers_follow_the_midpoint_rule(self):
-        line = launch(None, EXAMPLES / "tracers", env={"PARTERRE_BACKEND": "host"}).stdout
-        self.assertEqual(launch(2, EXAMPLES / "tracers").stdout, line)
-        turn = 2j * math.pi / 200
-        end = 32 + 32j + 28j * (1 + turn + turn**2 / 2) ** 200
-        for found, exact in zip(re.findall(r"[\d.]+", line), (end.real, end.imag, 6 * 200)):
-            self.assertAlmostEqual(float(found), exact, 9)
 
     def test_conjugate_gradients_take_the_same_path_on_any_ranks(self):
         alone = launch(None, EXAMPLES / "conjugate_gradient", env={"PARTERRE_BACKEND": "host"}).stdout

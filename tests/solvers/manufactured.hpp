@@ -15,8 +15,8 @@ using Condition = parterre::Wall::Condition;
 struct Mode {
   Mode(Condition low, Condition high)
       : walls({low, 0}, {high, 0}),
-        wavenumber(std::numbers::pi * (low == Condition::periodic ? 2 : 1 + 0.5 * (low != high))),
-        phase(low == Condition::neumann ? std::numbers::pi / 2 : 0.3 * (low == Condition::periodic)) {}
+        wavenumber(std::numbers::pi * (low == high ? 2 : 1.5)),
+        phase(std::array{0.0, std::numbers::pi / 2, 0.3}.at(static_cast<int>(low))) {}
 
   static Mode drawn(Draw& draw) {
     if (draw.chance(25)) return {Condition::periodic, Condition::periodic};

@@ -174,7 +174,8 @@ TEST(Tridiagonal, SolvesForComplexCells) {
     constexpr Index count = 700;
     const double angle = 2 * std::numbers::pi / rows;
     std::vector<std::complex<double>> wave(rows * count);
-    for (Index k = 0; k < rows * count; ++k) wave[k] = std::polar(1.0 + double(k % count), angle * double(k / count));
+    for (Index k = 0; k < rows * count; ++k)
+      wave[k] = std::polar(1.0 + double(k % count), angle * std::floor(double(k) / count));
     pt::Array<std::complex<double>, 2> x(pt::Template<2>(pt::Nodes(runtime, {runtime.size(), 1}), {rows, count}));
     x.assign(wave);
     pt::solve_tridiagonal(x, -1, 3, -1, x, {.periodic = true});

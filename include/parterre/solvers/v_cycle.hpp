@@ -128,7 +128,10 @@ class VCycle {
   void run(std::size_t k = 0) {
     Level& level = levels_[k];
     if (!level.is_member) return;
-    if (k + 1 == levels_.size()) return smooth_from_zero(level, sweeps_);
+    if (k + 1 == levels_.size()) {
+      smooth_from_zero(level, sweeps_);
+      return;
+    }
     Level& next = levels_[k + 1];
     if (next.ratio == level.ratio) {
       gmove(next.right, level.right);
