@@ -76,8 +76,9 @@ inline void read_property(const pt::Runtime& runtime, const apps::Input& input, 
     if (letters.find(' ' + name.substr(0, 3)) == std::string::npos) continue;
     std::erase(letters, ' ');
     if ((letters != name && letters != name + unit) || !columns.empty()) {
-      input.reject("has a column \"" + column + "\", which may or may not be the " + name + "; give one column \"" +
-                   name + (unit.empty() ? "\"" : "\", in " + unit) + ", or rename this one");
+      input.reject(fmt::format(
+          R"(has a column "{0}", which may or may not be the {1}; give one column "{1}"{2}, or rename this one)",
+          column, name, unit.empty() ? "" : ", in " + unit));
     }
     columns.push_back(column);
   }

@@ -90,7 +90,10 @@ void Columns::solve_in_pipeline() {
 
 void Columns::solve(int dimension) {
   constexpr Index lanes = 4;
-  if (dimension == 0) return solve_in_pipeline();
+  if (dimension == 0) {
+    solve_in_pipeline();
+    return;
+  }
   kept_.resize(2 * rows_ * row_);
   for (Index first = 0; first < planes_ * rows_ * row_; first += dimension == 1 ? rows_ * row_ : lanes * row_) {
     if (dimension == 1) {
