@@ -232,12 +232,13 @@ TEST(Points, AreSavedAndLoadedOnOtherRanks) {
   support::on_ranks(support::world_size(), [](const pt::Runtime& runtime) {
     const support::SharedFolder folder(runtime);
     const pt::PointOptions options{.values = {"u", "v"}, .remove_outside = true};
-    for (const auto& [name, format] :
+    for (const auto& each :
          {std::pair("p.h5", pt::FileFormat::hdf5), {"p.nc", pt::FileFormat::netcdf}, {"p.npz", pt::FileFormat::npz}}) {
-      if (!pt::has_format(format)) continue;
+      if (!pt::has_format(each.second)) continue;
+      const std::string name = each.first;
       SCOPED_TRACE(name);
       pt::Points<2> saved(pt::Template<2>(runtime, {8, 8}), options);
-      pt::save(folder.path + "none_" + name, saved);
+      pt::save(folder.path + ("none_" + name), saved);
       insert_rows(saved, runtime, {7, 7, 0, -1, 1, 1, 9, 0, 0.25, 3, 5, 0.5, 2, 2, 0, -9}, 4);
       saved.move(0, 1);
       pt::save(folder.path + name, saved);
@@ -252,7 +253,7 @@ TEST(Points, AreSavedAndLoadedOnOtherRanks) {
       EXPECT_EQ(ids.to_vector(), (std::vector<Index>{0, 2, 4}));
       pt::Points<2> other(pt::Template<2>(runtime, {8, 8}), {.values = {"mass"}});
       EXPECT_ERROR(pt::load(folder.path + name, other), "\"mass\"");
-      pt::load(folder.path + "none_" + name, loaded);
+      pt::load(folder.path + ("none_" + name), loaded);
       EXPECT_EQ(loaded.size(), 0);
     }
   });
