@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -67,13 +68,23 @@ class Launcher:
         with tempfile.TemporaryDirectory() as folder:
             paths = Path(folder, "output"), Path(folder, "errors")
             with paths[0].open("w") as output, paths[1].open("w") as errors:
+                # A signal waits until there is a `finally` that ends the program.
+                mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+                unblock = partial(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
                 try:
                     process = subprocess.Popen(
-                        line, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, start_new_session=self.is_timed
+                        line,
+                        stdin=subprocess.DEVNULL,
+                        stdout=output,
+                        stderr=errors,
+                        start_new_session=self.is_timed,
+                        preexec_fn=unblock,
                     )
                 except OSError as error:
+                    unblock()
                     raise RunError(f"cannot start {line[0]}: {error.strerror}; set PARTERRE_LAUNCHER") from error
             try:
+                unblock()
                 status = process.wait(None if self.deadline is None else self.deadline - time.monotonic())
             except subprocess.TimeoutExpired:
                 status = None
